@@ -1,0 +1,3 @@
+"""Rare motion in cine scans, and shape models from imperfect segmentations."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,54 @@
+"""Work spread over this machine's cores. numpy, scipy, VTK and ITK release the interpreter lock."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from .progress import Progress, silent
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+# Like the built-in map over one iterable. A cluster's has to pickle the function and the items.
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+MOST_THREADS = 8  # beyond this, threads mostly wait for the interpreter lock
+_thread = threading.local()
+
+
+def cores() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(usable, MOST_THREADS)
+
+
+def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """The default Mapper. Inside another thread_map the cores are taken, so it runs in line."""
+    items = list(items)
+    if len(items) < 2 or getattr(_thread, "pooled", False):
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(cores(), initializer=setattr, initargs=(_thread, "pooled", True)) as pool:
+        yield from pool.map(function, items)
+
+
+def run_all(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    step: str = "",
+    progress: Progress = silent,
+    mapper: Mapper = thread_map,
+) -> list[Result]:
+    """The result for each item, in order, with progress reported from the calling thread."""
+    items = list(items)
+    results = []
+    for result in mapper(function, items):
+        results.append(result)
+        progress(step, len(results) / len(items))
+    return results
+
+
+def batches(count: int, size: int) -> list[slice]:
+    """range(count) in runs of at most size."""
+    size = max(1, size)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
