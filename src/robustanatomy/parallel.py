@@ -1,9 +1,13 @@
 """Work spread over this machine's cores. numpy, scipy, VTK and ITK release the interpreter lock."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from .progress import Progress, silent
@@ -28,8 +32,25 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
     if len(items) < 2 or getattr(_thread, "pooled", False):
         yield from map(function, items)
         return
-    with ThreadPoolExecutor(cores(), initializer=setattr, initargs=(_thread, "pooled", True)) as pool:
+    pool = ThreadPoolExecutor(cores(), initializer=setattr, initargs=(_thread, "pooled", True))
+    with _one_blas_thread(), pool:
         yield from pool.map(function, items)
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """Matrix products from several threads fight over BLAS's own threads, and take twice as long."""
+    libraries = _blas_libraries("scipy.linalg" in sys.modules)
+    return libraries.limit(limits=1) if libraries else nullcontext()
+
+
+@cache
+def _blas_libraries(scipy_loaded: bool) -> Any:
+    """Looked up again once scipy has brought its own BLAS."""
+    if not find_spec("threadpoolctl"):  # Slicer lacks it, and limits BLAS through its child's environment
+        return None
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 def run_all(
