@@ -1,0 +1,62 @@
+"""The settings of each shape job."""
+
+from dataclasses import dataclass
+
+from ..errors import InputError
+from ..settings import Settings, setting
+
+METHODS = ("robust", "pca", "rpca", "kpca", "nguyen", "krpca", "rkpca")
+
+
+@dataclass(frozen=True)
+class CorrespondenceSettings(Settings):
+    points: int = setting(4000, "Points", "Points on each shape, over all its parts.", limits=(200, 200_000))
+    mirror: bool = setting(True, "Mirror", "Detect cases of the other side, and match their mirror image.")
+    sensitivity: float = setting(
+        1.0, "Sensitivity", "Above 1, smaller deviations count as damage; below 1, only larger ones.", limits=(0.1, 3)
+    )
+
+
+@dataclass(frozen=True)
+class RepairSettings(CorrespondenceSettings):
+    """Repair needs nothing beyond the correspondence, which finds the damage."""
+
+
+@dataclass(frozen=True)
+class ModelSettings(CorrespondenceSettings):
+    method: str = setting("robust", "Method", "How shapes are recovered, modelled and projected.", choices=METHODS)
+    modes: int | None = setting(
+        None, "Modes", "Modes of variation to keep. Cross-validated if not given.", limits=(1, 1000), advanced=True
+    )
+    kernel_width: float | None = setting(
+        None,
+        "Kernel width",
+        "As a multiple of the mean distance between shapes. Cross-validated if not given.",
+        limits=(0.05, 1000),
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True)
+class EvaluationSettings(Settings):
+    methods: str = setting(
+        "", "Methods", f"Methods to compare with the model's own, with commas between: {', '.join(METHODS)}, or all."
+    )
+    modes: int = setting(15, "Modes", "The curves run up to this many modes.", limits=(1, 50))
+    samples: int = setting(1000, "Samples", "Random shapes for specificity.", limits=(10, 100_000), advanced=True)
+    seed: int = setting(0, "Seed", "Seed of the random shapes.", limits=(0, 2**31 - 1), advanced=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in self.method_names:
+            check_method(name)
+
+    @property
+    def method_names(self) -> tuple[str, ...]:
+        names = tuple(self.methods.lower().replace(",", " ").split())
+        return METHODS if "all" in names else names
+
+
+def check_method(name: str) -> None:
+    if name not in METHODS:
+        raise InputError(f"there is no method {name!r}", f"Choose one of {', '.join(METHODS)}")
