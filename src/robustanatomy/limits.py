@@ -22,3 +22,4 @@ CINE_PIXELS = Limit(400_000_000, "pixels in all frames", "Crop the frames, or cu
 VOXELS = Limit(1024**3, "voxels", "Crop the volume or resample it more coarsely")
 MESH_POINTS = Limit(10_000_000, "mesh points", "Decimate the mesh")
 CASES = Limit(5_000, "cases", "Use a sample of the cohort")
+MODEL_VALUES = Limit(500_000_000, "numbers in a model", "Build it with fewer points or cases")
