@@ -1,0 +1,30 @@
+"""Reading the files that people have, and writing files that are whole or absent."""
+
+from .choices import CineChoices
+from .cines import read_cine, read_cine_labels, without_overlays
+from .cohorts import CaseFiles, find_cases, read_case, read_cohort
+from .meshes import read_mesh, write_mesh
+from .models import load_model, model_bytes, model_from_bytes, save_model
+from .volumes import read_labels, read_volume, write_volume
+from .writing import write_whole
+
+__all__ = [
+    "CaseFiles",
+    "CineChoices",
+    "find_cases",
+    "load_model",
+    "model_bytes",
+    "model_from_bytes",
+    "read_case",
+    "read_cine",
+    "read_cine_labels",
+    "read_cohort",
+    "read_labels",
+    "read_mesh",
+    "read_volume",
+    "save_model",
+    "without_overlays",
+    "write_mesh",
+    "write_volume",
+    "write_whole",
+]

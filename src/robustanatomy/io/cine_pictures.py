@@ -1,0 +1,136 @@
+"""Clips as TIFF stacks, folders of numbered pictures, videos and numpy archives."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..geometry import Grid
+from ..limits import CINE_PIXELS, FRAME_PIXELS
+from .archives import read_arrays
+from .choices import CineChoices, choose_series
+from .clips import Clip, check_size, even_times
+from .paths import DAMAGED, reading
+
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
+STACK_SUFFIXES = (".tif", ".tiff", ".gif")
+# Naming the container keeps FFmpeg from following a playlist that has a video's name.
+VIDEO_CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mp4", ".avi": "avi", ".mkv": "matroska", ".webm": "matroska"}
+MILLIMETRES = {"mm": 1.0, "cm": 10.0, "um": 1e-3, "micron": 1e-3, "microns": 1e-3, "\\u00B5m": 1e-3}
+SECONDS = {"sec": 1.0, "s": 1.0, "ms": 1e-3, "msec": 1e-3, "min": 60.0}
+STRAY_SHARE = 0.2  # numbered pictures that are fewer than this share of the longest run are no series
+DESCRIPTION, X_RESOLUTION, Y_RESOLUTION = 270, 282, 283  # TIFF tags
+
+
+@dataclass(frozen=True)
+class Run:
+    """Pictures whose names differ only in their numbers."""
+
+    name: str
+    files: list[Path]
+
+    def __str__(self) -> str:
+        return f"'{self.name}' ({len(self.files)} pictures)"
+
+
+def numbered_runs(files: Sequence[Path]) -> dict[str, Run]:
+    runs: dict[str, Run] = {}
+    for file in files:
+        if re.search(r"\d", file.stem):
+            name = re.sub(r"\d+", "#", file.name.casefold())
+            runs.setdefault(name, Run(name, [])).files.append(file)
+    longest = max((len(run.files) for run in runs.values()), default=0)
+    return {name: run for name, run in runs.items() if len(run.files) > max(1, STRAY_SHARE * longest)}
+
+
+def read_picture_run(runs: dict[str, Run], choices: CineChoices) -> Clip:
+    files = choose_series(runs, choices.series and choices.series.casefold()).files
+    frames: list[np.ndarray] = []
+    for file in files:
+        with reading(file, "a picture"), open_picture(file) as picture:
+            check_size(len(files), picture.height, picture.width)
+            if getattr(picture, "n_frames", 1) > 1:
+                raise InputError("it is a whole stack, not one frame", "Give each stack as an input of its own")
+            frames.append(picture_pixels(picture))
+            if frames[-1].shape[:2] != frames[0].shape[:2]:
+                raise InputError(f"its size is not that of {files[0].name}", "Give pictures of one size")
+    return Clip.flat(np.stack(np.broadcast_arrays(*frames)), None, None)
+
+
+def read_stack(path: Path) -> Clip:
+    """With the slices, spacing and frame time that ImageJ notes in a TIFF file. Pages are frames otherwise."""
+    from PIL import ImageSequence
+
+    with open_picture(path) as picture:
+        tags = dict(getattr(picture, "tag_v2", {}))
+        notes = dict(re.findall(r"^(\w+)=(.*)$", str(tags.get(DESCRIPTION, "")), re.MULTILINE))
+        count = getattr(picture, "n_frames", 1)
+        if int(notes.get("images", count)) > count:
+            raise InputError(f"it is cut short: it holds {count} of {notes['images']} pictures", DAMAGED)
+        channels = int(notes.get("channels", 1))
+        slices = int(notes.get("slices", 1)) if int(notes.get("frames", 1)) > 1 else 1
+        check_size(count // (channels * slices), channels * slices, picture.height, picture.width)
+        pixels = np.stack([picture_pixels(page) for page in ImageSequence.Iterator(picture)])
+    pixels = pixels.reshape(-1, slices, channels, *pixels.shape[1:])
+    pixels = pixels[:, :, 0] if channels == 1 else pixels.mean(axis=2, dtype=np.float32)
+    unit_mm = MILLIMETRES.get(notes.get("unit", ""))
+    spacing_mm = (1.0, 1.0, 1.0)
+    if known := bool(unit_mm and tags.get(X_RESOLUTION) and tags.get(Y_RESOLUTION)):
+        steps = (float(notes.get("spacing", 1)), 1 / float(tags[Y_RESOLUTION]), 1 / float(tags[X_RESOLUTION]))
+        spacing_mm = tuple(unit_mm * step for step in steps)  # type: ignore[assignment, operator]
+    step_s = float(notes.get("finterval", 0)) * SECONDS.get(notes.get("tunit", "sec"), 0)
+    return Clip(pixels, Grid.upright(pixels.shape[1:4], spacing_mm), even_times(len(pixels), step_s), known)
+
+
+def read_video(path: Path) -> Clip:
+    import av
+
+    frames: list[np.ndarray] = []
+    times = []
+    with path.open("rb") as file, av.open(file, "r", VIDEO_CONTAINERS[path.suffix.lower()]) as container:
+        stream = container.streams.video[0]
+        stream.thread_type = "AUTO"
+        promised, rate = stream.frames, float(stream.average_rate or 0)
+        check_size(max(promised, 1), stream.height, stream.width)
+        for frame in container.decode(stream):
+            check_size(len(frames) + 1, frame.height, frame.width)
+            frames.append(frame.to_ndarray(format="rgb24"))
+            times.append(frame.time)
+    times_s = np.array(times, float)
+    if not (np.diff(times_s) > 0).all():
+        times_s = np.arange(len(frames)) / (rate or np.nan)
+    if len(frames) < promised and np.ptp(times_s) * rate < promised - 3:  # dropped frames leave the duration whole
+        raise InputError(f"it is cut short: it holds {len(frames)} of {promised} frames", DAMAGED)
+    return Clip.flat(np.stack(frames), None, times_s)
+
+
+def read_archive(path: Path) -> Clip:
+    arrays = read_arrays(path, CINE_PIXELS)
+    if "frames" not in arrays or arrays["frames"].ndim != 3 or arrays["frames"].dtype.kind not in "uif":
+        raise InputError("it has no array named frames of shape (frames, rows, cols)", "Save the clip under that name")
+    frames = arrays["frames"]
+    check_size(*frames.shape)
+    rows_mm, cols_mm = np.broadcast_to(arrays.get("spacing", np.nan), 2).tolist()
+    spacing_mm = (rows_mm, cols_mm) if rows_mm > 0 and cols_mm > 0 else None
+    return Clip.flat(frames, spacing_mm, even_times(len(frames), float(arrays.get("frame_time", 0))))
+
+
+def open_picture(path: Path) -> Any:
+    from PIL import Image
+
+    try:
+        return Image.open(path, formats=("PNG", "JPEG", "BMP", "TIFF", "GIF"))
+    except Image.DecompressionBombError as error:
+        raise InputError(f"its frames are far past the limit of {FRAME_PIXELS.most:,} pixels", "Crop them") from error
+
+
+def picture_pixels(picture: Any) -> np.ndarray:
+    """(rows, cols, 1 or 3)."""
+    FRAME_PIXELS.check(picture.width * picture.height)
+    if picture.mode in ("L", "F") or picture.mode.startswith("I"):
+        return np.asarray(picture)[..., None]
+    return np.asarray(picture.convert("RGB"))

@@ -1,0 +1,113 @@
+"""A clip from any file or folder, and regions and labels on its pixels."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..geometry import Grid, Volume
+from ..motion.cine import Cine
+from . import cine_pictures as pictures
+from .choices import CineChoices
+from .cine_dicom import read_dicom_clip
+from .cine_rasters import read_raster_clip
+from .clips import Clip, check_slice
+from .dicom import dicom_files
+from .overlays import find_anatomy, to_grey
+from .paths import VOLUME_SUFFIXES, files_in, reading, suffix
+from .volumes import flatten, read_labels
+
+FORMATS = "DICOM, NIfTI, NRRD, MetaImage, a TIFF stack, a video or a folder of numbered pictures"
+
+
+def read_cine(path: str | Path, choices: CineChoices | None = None) -> Cine:
+    """A grey clip with its geometry and frame times. Burned-in text and traces are blanked."""
+    path, choices = Path(path), choices or CineChoices()
+    with reading(path, "a clip"):
+        clip = _read_clip(path, choices)
+        if len(clip.pixels) < 2:
+            raise InputError("it holds a single frame", "Give a clip of frames through time")
+    times_s = clip.times_s
+    times_s = times_s - times_s[0] if times_s is not None and (np.diff(times_s) > 0).all() else None
+    if choices.keep_overlays:
+        frames, anatomy = np.ascontiguousarray(to_grey(clip.pixels)), None
+    else:
+        frames, anatomy = without_overlays(clip.pixels, clip.picture)
+    return Cine(frames, clip.grid, times_s, clip.spacing_known, anatomy)
+
+
+def without_overlays(pixels: np.ndarray, picture: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray | None]:
+    """Cine.frames and Cine.anatomy, from (frames, slices, rows, cols) with or without a last axis of channels."""
+    pixels = pixels.reshape(*pixels.shape[:4], -1)
+    grey, anatomy = to_grey(pixels), find_anatomy(pixels[:, pixels.shape[1] // 2], picture)
+    return np.ascontiguousarray(grey if anatomy is None else np.where(anatomy, grey, np.nanmin(grey))), anatomy
+
+
+def read_cine_labels(path: str | Path, cine: Cine, frame: int | None = None) -> tuple[np.ndarray, int | None]:
+    """Labels (slices, rows, cols) on the clip's pixels, and the frame that they belong to.
+
+    A picture is laid over every slice. Of a 4D file, the given frame is taken, or else the first with any label.
+    """
+    path = Path(path)
+    with reading(path, "a label map"):
+        if suffix(path) in pictures.PICTURE_SUFFIXES:
+            with pictures.open_picture(path) as picture:
+                drawn = pictures.picture_pixels(picture).max(axis=-1)
+            labels = _on_grid(Volume(drawn[None], Grid.upright((1, *drawn.shape))), cine.grid)
+        else:
+            file = read_labels(path)
+            if len(file.layers) == len(cine.frames) and not file.segments:
+                drawn_on = [index for index, layer in enumerate(file.layers) if layer.voxels.any()]
+                frame = min(drawn_on, default=0) if frame is None else frame
+                if frame not in drawn_on:
+                    raise InputError(f"frame {frame} has no labels", f"Pick a labelled frame: {drawn_on or 'none is'}")
+                labels = _on_grid(file.layers[frame], cine.grid)
+            elif len(file.layers) > 1 and not file.segments:
+                raise InputError(f"it has {len(file.layers)} frames and the clip {len(cine.frames)}", "Give one frame")
+            else:
+                labels = _on_grid(flatten(file.layers, file.segments), cine.grid)
+        if not labels.any():
+            raise InputError("it marks nothing within the clip", "Draw it on the clip, and save it with its geometry")
+    return labels, frame
+
+
+def _read_clip(path: Path, choices: CineChoices) -> Clip:
+    kind = "" if path.is_dir() else suffix(path)
+    if kind in VOLUME_SUFFIXES:
+        clip = read_raster_clip(path, choices)
+    elif kind in (*pictures.STACK_SUFFIXES, *pictures.PICTURE_SUFFIXES):
+        clip = pictures.read_stack(path)
+    elif kind in pictures.VIDEO_CONTAINERS:
+        clip = pictures.read_video(path)
+    elif kind == ".npz":
+        clip = pictures.read_archive(path)
+    elif files := dicom_files(path):
+        return read_dicom_clip(files, choices)
+    elif runs := pictures.numbered_runs(files_in(path, pictures.PICTURE_SUFFIXES)):
+        clip = pictures.read_picture_run(runs, choices)
+    elif path.is_dir():
+        raise InputError("it holds neither DICOM files nor numbered pictures", "Give each clip as an input of its own")
+    else:
+        raise InputError("this kind of file cannot be read", f"Give {FORMATS}")
+    return clip if choices.slice is None else _one_slice(clip, choices.slice)
+
+
+def _one_slice(clip: Clip, index: int) -> Clip:
+    check_slice(index, clip.grid.shape[0])
+    matrix = clip.grid.index_to_lps.copy()
+    matrix[:3, 3] = clip.grid.to_lps(np.array([index, 0, 0]))
+    return replace(clip, pixels=clip.pixels[:, index : index + 1], grid=Grid((1, *clip.grid.shape[1:]), matrix))
+
+
+def _on_grid(labels: Volume, grid: Grid) -> np.ndarray:
+    """By place in the patient or, where the labels have no geometry, pixel for pixel."""
+    if np.allclose(labels.grid.index_to_lps, np.eye(4)) and labels.grid.shape in (grid.shape, (1, *grid.shape[1:])):
+        return np.broadcast_to(labels.voxels, grid.shape).copy()
+    kji = np.rint(labels.grid.to_kji(grid.to_lps(np.moveaxis(np.indices(grid.shape), 0, -1)))).astype(int)
+    inside = ((kji >= 0) & (kji < labels.grid.shape)).all(axis=-1)
+    if np.allclose(labels.grid.index_to_lps, np.eye(4)) and not np.allclose(grid.index_to_lps, np.eye(4)):
+        raise InputError("it has neither a geometry nor the clip's size", "Draw it on one of the clip's frames")
+    result = np.zeros(grid.shape, labels.voxels.dtype)
+    result[inside] = labels.voxels[tuple(kji[inside].T)]
+    return result

@@ -1,0 +1,157 @@
+"""Cases from label maps, segmentations and meshes, given one by one, in folders or in a list."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..limits import CASES
+from ..parallel import run_all
+from ..progress import Progress, silent
+from ..shape.cases import Case, Part, label_values
+from .lists import read_list
+from .meshes import read_mesh
+from .paths import (
+    LIST_SUFFIXES,
+    MESH_SUFFIXES,
+    VOLUME_SUFFIXES,
+    distinct_names,
+    file_name,
+    files_in,
+    reading,
+    stem,
+    suffix,
+)
+from .volumes import read_labels, read_volume
+
+SHAPE_SUFFIXES = VOLUME_SUFFIXES + MESH_SUFFIXES
+FORMATS = "a label map (NIfTI, NRRD, MetaImage), a .seg.nrrd or a mesh (STL, PLY, OBJ, VTK, VTP)"
+# What people and nnU-Net add to a case's name to tell its files apart.
+ROLE_WORDS = r"([-_. ](0000|seg|segmentation|label|labels|labelmap|mask|gt|img|image|volume))+$"
+
+
+@dataclass(frozen=True)
+class CaseFiles:
+    name: str
+    path: Path
+    image: Path | None = None
+    reference: Path | None = None
+
+    def read(self) -> Case:
+        return read_case(self.path, self.image, self.name)
+
+
+def read_case(path: str | Path, image: str | Path | None = None, name: str = "") -> Case:
+    """One subject from a label map, a segmentation or a mesh, with its scan if there is one."""
+    path = Path(path)
+    with reading(path, FORMATS):
+        if suffix(path) not in SHAPE_SUFFIXES:
+            raise InputError("this kind of file cannot be read", f"Give {FORMATS}")
+        case = (_mesh_case if suffix(path) in MESH_SUFFIXES else _label_case)(path, name or stem(path))
+    return replace(case, image=read_volume(image)) if image else case
+
+
+def read_cohort(
+    paths: str | Path | Iterable[str | Path], images: str | Path | None = None, progress: Progress = silent
+) -> list[Case]:
+    """The cases of find_cases. The first bad file raises; read each CaseFiles yourself to get past it."""
+    return run_all(CaseFiles.read, find_cases(paths, images), "Reading", progress)
+
+
+def find_cases(paths: str | Path | Iterable[str | Path], images: str | Path | None = None) -> list[CaseFiles]:
+    """The files of each case, unread, under distinct names. Paths are files, folders of them, or CSV lists."""
+    paths = [paths] if isinstance(paths, str | Path) else paths
+    found = named_apart([files for path in paths for files in _expand(Path(path))])
+    if images is None:
+        return found
+    unpaired = [files for files in found if files.image is None]
+    paired = dict(zip(unpaired, partners(unpaired, Path(images), VOLUME_SUFFIXES, folders=True), strict=True))
+    for files, image in paired.items():
+        if image is None:
+            raise InputError(
+                f"{images} has no image of that name", "Give it the label's name, or use a list", files.path
+            )
+    return [replace(files, image=paired.get(files, files.image)) for files in found]
+
+
+def named_apart(found: Sequence[CaseFiles]) -> list[CaseFiles]:
+    """Each file once, and under its own name unless a list gives it another."""
+    unique = list({files.path.resolve(): files for files in found}.values())
+    CASES.check(len(unique))
+    names = distinct_names([files.path for files in unique], [file_name(files.name) for files in unique])
+    return [replace(files, name=name) for files, name in zip(unique, names, strict=True)]
+
+
+def partners(
+    cases: Sequence[CaseFiles], folder: Path, suffixes: Sequence[str], folders: bool = False
+) -> list[Path | None]:
+    """For each case, the file in the folder that has its name, if there is one."""
+    with reading(folder, "a folder"):
+        if not folder.is_dir():
+            raise InputError("this is a file", "Give the folder that holds one for each case")
+        candidates = files_in(folder, suffixes) + [path for path in folder.iterdir() if folders and path.is_dir()]
+    own = {files.path.resolve() for files in cases}
+    index: dict[str, list[Path]] = {}
+    for path in (path for path in candidates if path.resolve() not in own):
+        for key in {path.name.casefold() + "/", stem(path).casefold(), "~" + _bare(stem(path))}:
+            index.setdefault(key, []).append(path)
+    taken: dict[Path, CaseFiles] = {}
+    result = []
+    for files in cases:
+        name = files.name.casefold()
+        keys = (name + suffix(files.path) + "/", name, stem(files.path).casefold(), "~" + _bare(stem(files.path)))
+        match: list[Path] = next((index[key] for key in keys if key in index), [])
+        if len(match) > 1:
+            raise InputError(f"both {match[0]} and {match[1]} have its name", "Pair them in a CSV list", files.path)
+        if match and taken.setdefault(match[0], files) is not files:
+            cause = f"{match[0]} has both its name and that of {taken[match[0]].path}"
+            raise InputError(cause, "Pair them in a CSV list", files.path)
+        result.append(match[0] if match else None)
+    return result
+
+
+def _bare(name: str) -> str:
+    return re.sub(ROLE_WORDS, "", name.casefold())
+
+
+def _expand(path: Path) -> list[CaseFiles]:
+    if path.is_dir():
+        if not (files := files_in(path, SHAPE_SUFFIXES)):
+            raise InputError("it holds no label maps or meshes", f"Each case is {FORMATS}", path)
+        return [CaseFiles("", file) for file in files]
+    if suffix(path) not in LIST_SUFFIXES:
+        return [CaseFiles("", path)]
+    cases = []
+    for row in read_list(path):
+        if not (labels := row.files.get("labels", row.files.get("file"))):
+            raise InputError(f"line {row.line} names no label map or mesh", "Fill in its labels column", path)
+        cases.append(CaseFiles(row.name, labels, row.files.get("image"), row.files.get("reference")))
+    return cases
+
+
+def _label_case(path: Path, name: str) -> Case:
+    file = read_labels(path)
+    present = [label_values(layer.voxels) for layer in file.layers]
+    if file.segments:
+        parts = [
+            Part(one.name, one.value, one.colour, one.layer) for one in file.segments if one.value in present[one.layer]
+        ]
+    elif len(file.layers) == 1:
+        parts = [Part(value=value) for value in present[0]]
+    else:
+        raise InputError(f"it holds {len(file.layers)} volumes", "Give one 3D label map, or a .seg.nrrd, for each case")
+    if not parts:
+        raise InputError("it is empty: no voxel has a label", "Segment it, or leave it out")
+    return Case(name, tuple(parts), file.layers)
+
+
+def _mesh_case(path: Path, name: str) -> Case:
+    surface, labels = read_mesh(path)
+    if labels is None:
+        return Case.from_surface(name, surface)
+    values = np.unique(labels).tolist()
+    surfaces = tuple(surface.subset(labels == value) for value in values)
+    return Case(name, tuple(Part(value=value) for value in values), surfaces=surfaces)

@@ -1,0 +1,120 @@
+"""A list of cases, as a spreadsheet saves it."""
+
+import csv
+import json
+import re
+import unicodedata
+from dataclasses import dataclass
+from io import StringIO
+from pathlib import Path
+
+from ..errors import InputError
+from ..limits import CASES
+from .paths import MESH_SUFFIXES, VOLUME_SUFFIXES, reading, suffix
+
+# A heading names its column by any of these words, in the singular or plural. The first role that fits is taken.
+HEADINGS = {
+    "reference": {"reference", "truth"},
+    "labels": {"label", "labelmap", "segmentation", "seg", "mask", "mesh", "meshes", "surface", "shape"},
+    "image": {"image", "scan", "volume", "cine", "clip"},
+    "file": {"file", "filename", "path"},
+    "name": {"name", "case", "subject", "id"},
+}
+SEPARATORS = ",;\t|"
+EXAMPLE = "Start the list with a row of headings, such as name,labels,image"
+Row = tuple[int, list[str]]  # line number, cells
+
+
+@dataclass(frozen=True)
+class Listed:
+    line: int
+    name: str
+    files: dict[str, Path]  # by role
+
+
+def read_list(path: Path) -> list[Listed]:
+    """Files are relative to the list. Titles, notes, empty rows and other columns are passed over."""
+    with reading(path, "a CSV list"):
+        data = path.read_bytes()
+        text = unicodedata.normalize("NFC", data.decode(json.detect_encoding(data), errors="replace"))
+        tables = [_table(_rows(text, separator), path.parent) for separator in SEPARATORS]
+        columns, rows = max(tables, key=lambda table: (len(table[0]), len(table[1])))
+        if not columns.keys() - {"name"}:
+            raise InputError("no column of files was found", EXAMPLE)
+        if not rows:
+            raise InputError("it lists no cases", "Add a row for each")
+        CASES.check(len(rows))
+        return [_listed(line, cells, columns, path.parent) for line, cells in rows]
+
+
+def _rows(text: str, separator: str) -> list[Row]:
+    reader = csv.reader(StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    rows = [(reader.line_num, [cell.strip().strip('"\u200b\ufeff') for cell in cells]) for cells in reader]
+    return [(line, cells) for line, cells in rows if any(cells)]
+
+
+def _table(rows: list[Row], folder: Path) -> tuple[dict[str, list[int]], list[Row]]:
+    """The columns that may have each role, and the rows of cases."""
+    body = [n for n, (_, cells) in enumerate(rows) if any(_is_file(cell, folder) for cell in cells)]
+    first = body[0] if body else len(rows)
+    start, headings = max(enumerate(cells for _, cells in rows[:first]), key=_heading_rank, default=(-1, []))
+    with_files = {n for row in body for n, cell in enumerate(rows[row][1]) if _is_file(cell, folder)}
+    columns: dict[str, list[int]] = {}
+    for number, heading in enumerate(headings):
+        role = _role(heading)
+        if role and (role == "name") != (number in with_files or (role != "name" and not body)):
+            columns.setdefault(role, []).append(number)
+    if not columns.keys() - {"name"} and len(with_files) == 1:
+        columns["file"] = list(with_files)
+        start = first - 1
+    wanted = [numbers[0] for role, numbers in columns.items() if role != "name"]
+    # Between the cases, a row that has lost its file is a case too. After them, it is a total or a note.
+    cases = [
+        (line, cells)
+        for n, (line, cells) in enumerate(rows)
+        if n in body or (n > start and cells != headings and _is_case(cells, wanted, n < max(body, default=0)))
+    ]
+    return columns, [(line, cells) for line, cells in cases if not cells[0].startswith("# ")]
+
+
+def _is_case(cells: list[str], file_columns: list[int], more_follow: bool) -> bool:
+    has_file = any(number < len(cells) and cells[number] for number in file_columns)
+    return (has_file and more_follow) if sum(map(bool, cells)) == 1 else (has_file or more_follow)
+
+
+def _heading_rank(row: tuple[int, list[str]]) -> tuple[int, int]:
+    return len({_role(cell) for cell in row[1]} - {None}), row[0]
+
+
+def _role(heading: str) -> str | None:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", heading))
+    words = set(re.findall(r"[a-z]+", spaced.lower()))
+    words |= {word.removesuffix("s") for word in words}
+    return next((role for role, known in HEADINGS.items() if words & known), None)
+
+
+def _is_file(cell: str, folder: Path) -> bool:
+    """By its ending, or else as a path that exists, which DICOM folders and clips have to be."""
+    if len(cell) > 1000 or "\0" in cell or not cell.strip("./\\"):
+        return False
+    named = suffix(Path(cell)) in VOLUME_SUFFIXES + MESH_SUFFIXES
+    return named or (max(map(len, cell.encode().split(b"/"))) < 256 and _locate(cell, folder).exists())
+
+
+def _locate(cell: str, folder: Path) -> Path:
+    """macOS and Windows spell accents and separators differently."""
+    spellings = [folder / unicodedata.normalize(form, cell.replace("\\", "/")) for form in ("NFC", "NFD")]
+    return next((path for path in spellings if path.exists()), spellings[0])
+
+
+def _listed(line: int, cells: list[str], columns: dict[str, list[int]], folder: Path) -> Listed:
+    values = {}
+    for role, numbers in columns.items():
+        if len(numbers) > 1 and role != "name":
+            raise InputError(f"columns {numbers[0] + 1} and {numbers[1] + 1} could both be the {role}", "Keep one")
+        if numbers[0] < len(cells) and cells[numbers[0]]:
+            values[role] = cells[numbers[0]]
+    if any("\ufffd" in value for value in values.values()):
+        raise InputError(f"line {line} is not in Unicode", "Save the list as CSV UTF-8")
+    name = values.pop("name", "")
+    return Listed(line, name, {role: _locate(value, folder) for role, value in values.items()})

@@ -1,0 +1,157 @@
+"""Surface files through VTK. As in Slicer, a mesh is LPS unless its header says SPACE=RAS."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..limits import MESH_POINTS
+from ..shape.mesh import Surface
+from .paths import DAMAGED, reading, suffix
+
+HEADER_BYTES = 1 << 16
+CLAIMS = rb"element (?:vertex|face) +(\d+)|^POINTS +(\d+)|NumberOf(?:Points|Polys)=\"(\d+)"
+STL_HEADER, STL_TRIANGLE = 84, 50  # bytes
+BYTES_PER_POINT = 600  # the most that any format takes: ASCII STL, with two triangles a point
+RAS_TO_LPS = np.array([-1.0, -1.0, 1.0])
+LABEL_ARRAY = "LabelValue"
+
+
+def read_mesh(path: str | Path) -> tuple[Surface, np.ndarray | None]:
+    """The surface in LPS, and each point's label value if the file has an array of them."""
+    from vtkmodules.util.numpy_support import vtk_to_numpy
+
+    path = Path(path)
+    with reading(path, "a surface mesh"):
+        with path.open("rb") as file:
+            header = file.read(HEADER_BYTES)
+        _check_claims(path, header)
+        mesh, stated = _read_polygons(path)
+        if not mesh.GetNumberOfPolys():
+            raise InputError("it holds no triangles", "Give a surface mesh, not a point cloud or an image")
+        MESH_POINTS.check(mesh.GetNumberOfPoints())
+        points = vtk_to_numpy(mesh.GetPoints().GetData()).astype(float)
+        triangles = vtk_to_numpy(mesh.GetPolys().GetConnectivityArray()).reshape(-1, 3).astype(np.intp)
+        if not np.isfinite(points).all() or triangles.min() < 0 or triangles.max() >= len(points):
+            raise InputError("it has points that are missing or no numbers", DAMAGED)
+        labels = mesh.GetPointData().GetArray(LABEL_ARRAY)
+        surface = Surface(points * RAS_TO_LPS if "SPACE=RAS" in stated else points, triangles)
+        return surface, None if labels is None else vtk_to_numpy(labels).astype(int)
+
+
+def write_mesh(path: Path, surface: Surface, point_data: Mapping[str, np.ndarray] | None = None) -> None:
+    """In LPS, and marked so. Only .vtp and .vtk keep the point data."""
+    from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
+    from vtkmodules.vtkCommonCore import vtkPoints, vtkStringArray
+    from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
+
+    mesh, points, cells, space = vtkPolyData(), vtkPoints(), vtkCellArray(), vtkStringArray()
+    points.SetData(numpy_to_vtk(surface.points.astype(np.float32), deep=True))
+    cells.SetData(3, numpy_to_vtkIdTypeArray(surface.triangles.astype(np.int64).ravel(), deep=True))
+    mesh.SetPoints(points)
+    mesh.SetPolys(cells)
+    for name, values in (point_data or {}).items():
+        array = numpy_to_vtk(values.astype(np.float32 if values.dtype.kind == "f" else np.int32), deep=True)
+        array.SetName(name)
+        mesh.GetPointData().AddArray(array)
+    space.SetName("SPACE")
+    space.InsertNextValue("LPS")
+    mesh.GetFieldData().AddArray(space)
+    writer = _writer(suffix(path))
+    writer.SetInputData(mesh)
+    if suffix(path) == ".vtp":
+        writer.WriteToOutputStringOn()
+        writer.Write()
+        path.write_text(writer.GetOutputString(), encoding="utf-8")
+        return
+    with TemporaryDirectory() as folder:  # these writers do not all report a full disk; Python's copy does
+        writer.SetFileName(str(Path(folder) / "mesh"))
+        writer.Write()
+        path.write_bytes((Path(folder) / "mesh").read_bytes())
+
+
+def _writer(kind: str) -> Any:
+    if kind == ".vtp":
+        from vtkmodules.vtkIOXML import vtkXMLPolyDataWriter
+
+        writer: Any = vtkXMLPolyDataWriter()
+        writer.SetCompressorTypeToNone()
+        return writer
+    from vtkmodules.vtkIOGeometry import vtkOBJWriter, vtkSTLWriter
+    from vtkmodules.vtkIOLegacy import vtkPolyDataWriter
+    from vtkmodules.vtkIOPLY import vtkPLYWriter
+
+    writer = {".stl": vtkSTLWriter, ".obj": vtkOBJWriter, ".ply": vtkPLYWriter, ".vtk": vtkPolyDataWriter}[kind]()
+    if kind == ".ply":
+        writer.AddComment("SPACE=LPS")
+    elif kind != ".obj":
+        writer.SetHeader("SPACE=LPS")
+        writer.SetFileTypeToBinary()
+    return writer
+
+
+def _check_claims(path: Path, header: bytes) -> None:
+    size = path.stat().st_size
+    MESH_POINTS.check(size // BYTES_PER_POINT)
+    if suffix(path) == ".stl" and not (header.lstrip().lower().startswith(b"solid") and b"facet" in header.lower()):
+        triangles = int.from_bytes(header[STL_HEADER - 4 : STL_HEADER], "little")
+        MESH_POINTS.check(triangles // 2)
+        if size < STL_HEADER + STL_TRIANGLE * triangles:
+            raise InputError("it is cut short", DAMAGED)
+    elif counts := [int(b"".join(found)) for found in re.findall(CLAIMS, header, re.MULTILINE)]:
+        MESH_POINTS.check(max(counts[0], max(counts) // 2))  # a closed mesh has two triangles for each point
+
+
+def _read_polygons(path: Path) -> tuple[Any, str]:
+    """Triangles, and what the file says of its coordinates."""
+    from vtkmodules.vtkFiltersCore import vtkTriangleFilter
+
+    reader, complaints = _reader(suffix(path)), []
+    for source in (reader, reader.GetExecutive()):
+        for event in ("ErrorEvent", "WarningEvent"):
+            source.AddObserver(event, lambda _, event: complaints.append(event))
+    reader.SetFileName(str(path))
+    reader.Update()
+    mesh = reader.GetOutput()
+    if "ErrorEvent" in complaints or reader.GetErrorCode() or mesh is None:
+        raise InputError("it is damaged, cut short or not a surface mesh", DAMAGED)
+    stated = _stated_space(reader, suffix(path))
+    if mesh.IsA("vtkUnstructuredGrid"):
+        from vtkmodules.vtkFiltersGeometry import vtkGeometryFilter
+
+        mesh = _filtered(vtkGeometryFilter(), mesh)
+    if not mesh.IsA("vtkPolyData"):
+        raise InputError("it holds an image, not a surface", "Save it as NRRD or NIfTI")
+    return _filtered(vtkTriangleFilter(), mesh), stated
+
+
+def _filtered(algorithm: Any, mesh: Any) -> Any:
+    algorithm.SetInputData(mesh)
+    algorithm.Update()
+    return algorithm.GetOutput()
+
+
+def _reader(kind: str) -> Any:
+    if kind == ".vtp":
+        from vtkmodules.vtkIOXML import vtkXMLPolyDataReader
+
+        return vtkXMLPolyDataReader()
+    from vtkmodules.vtkIOGeometry import vtkOBJReader, vtkSTLReader
+    from vtkmodules.vtkIOLegacy import vtkDataSetReader
+    from vtkmodules.vtkIOPLY import vtkPLYReader
+
+    return {".stl": vtkSTLReader, ".obj": vtkOBJReader, ".ply": vtkPLYReader, ".vtk": vtkDataSetReader}[kind]()
+
+
+def _stated_space(reader: Any, kind: str) -> str:
+    if kind == ".vtp":
+        space = reader.GetOutput().GetFieldData().GetAbstractArray("SPACE")
+        return f"SPACE={space.GetValue(0)}" if space else ""
+    if kind == ".ply":
+        comments = reader.GetComments()
+        return " ".join(str(comments.GetValue(index)) for index in range(comments.GetNumberOfValues()))
+    return str(reader.GetComment() if kind == ".obj" else reader.GetHeader())

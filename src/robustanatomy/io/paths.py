@@ -1,0 +1,99 @@
+"""File names: their kinds, their order, and the names that cases take from them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..errors import InputError, concerning
+
+VOLUME_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".seg.nrrd", ".seq.nrrd", ".nhdr", ".mha", ".mhd")
+MESH_SUFFIXES = (".stl", ".ply", ".obj", ".vtk", ".vtp")
+LIST_SUFFIXES = (".csv", ".tsv", ".txt")
+DAMAGED = "Copy or export it again"
+
+
+def suffix(path: Path) -> str:
+    """In lower case, and whole where it has two pieces."""
+    name = path.name.lower()
+    return max((known for known in VOLUME_SUFFIXES if name.endswith(known)), key=len, default=path.suffix.lower())
+
+
+def stem(path: Path) -> str:
+    if path.is_dir():
+        return path.resolve().name
+    return path.name[: len(path.name) - len(suffix(path))]
+
+
+def natural_order(name: object) -> list[tuple[int, str]]:
+    """A sort key that puts "Frame 2" before "frame 10"."""
+    return [(int(number or -1), text) for number, text in re.findall(r"(\d*)(\D*)", str(name).casefold())]
+
+
+def files_in(folder: Path, suffixes: Sequence[str] | None = None, deep: bool = False) -> list[Path]:
+    """In natural order, without hidden files such as the ._ companions that macOS leaves."""
+    found = (
+        path
+        for path in folder.glob("**/*" if deep else "*")
+        if not any(piece.startswith(".") for piece in path.relative_to(folder).parts)
+        and (suffixes is None or suffix(path) in suffixes)
+        and path.is_file()
+    )
+    return sorted(found, key=natural_order)
+
+
+def distinct_names(paths: Sequence[Path], given: Sequence[str]) -> list[str]:
+    """Each given name, or else the stem. Where they clash, in any case, folders that tell them apart come first."""
+    names = [name or stem(path) for path, name in zip(paths, given, strict=True)]
+    clashes: dict[str, list[int]] = {}
+    for index, name in enumerate(names):
+        clashes.setdefault(name.casefold(), []).append(index)
+    for group in clashes.values():
+        folders = [paths[index].resolve().parent.parts[:0:-1] for index in group]
+        for depth in range(max(map(len, folders))):
+            pieces = [own[depth : depth + 1] for own in folders]
+            if len({names[index].casefold() for index in group}) < len(group) and len(set(pieces)) > 1:
+                for index, piece in zip(group, pieces, strict=True):
+                    names[index] = "_".join((*piece, names[index]))
+    return numbered_apart(names)
+
+
+def numbered_apart(names: Sequence[str]) -> list[str]:
+    """The names, with _2, _3 and so on after those that repeat an earlier one."""
+    taken = {name.casefold() for name in names}
+    seen: Counter[str] = Counter()
+    result = []
+    for name in names:
+        seen[name.casefold()] += 1
+        number, own = seen[name.casefold()], name
+        while number > 1 and own.casefold() in taken:
+            own, number = f"{name}_{number}", number + 1
+        taken.add(own.casefold())
+        result.append(own)
+    return result
+
+
+def file_name(text: str) -> str:
+    """Users' text as one file name that every system accepts."""
+    return re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.|[. ]$', "_", text)
+
+
+@contextmanager
+def reading(path: Path, what: str) -> Iterator[None]:
+    """Turn whatever a library raises on a bad file into one message. Its own words may quote the header, so they go."""
+    with concerning(path):
+        try:
+            if not path.exists():
+                raise InputError("there is no such file or folder", "Check the path")
+            if path.is_file():
+                with path.open("rb") as file:
+                    if not file.read(1):
+                        raise InputError("the file is empty", DAMAGED)
+            yield
+        except (InputError, MemoryError, ImportError):
+            raise
+        except PermissionError as error:
+            raise InputError("you are not allowed to read it", "Check its permissions") from error
+        except Exception as error:
+            raise InputError(f"it is damaged, cut short or not {what}", DAMAGED) from error

@@ -1,0 +1,110 @@
+"""NIfTI, NRRD and MetaImage files through SimpleITK, header first."""
+
+import gzip
+import math
+import os
+import re
+import shlex
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..geometry import Grid
+from ..limits import VOXELS
+from .paths import DAMAGED, suffix
+
+FORMATS = "a NIfTI, NRRD or MetaImage file"
+NRRD, NIFTI, META = "NrrdImageIO", "NiftiImageIO", "MetaImageIO"
+LIBRARIES = {"nii": NIFTI, "gz": NIFTI, "nrrd": NRRD, "nhdr": NRRD, "mha": META, "mhd": META}
+LONGEST_NRRD_HEADER = 1 << 24  # bytes; a long sequence with attributes on every frame has a few MB
+
+
+def library_for(path: Path) -> str:
+    return LIBRARIES[suffix(path).rpartition(".")[2]]
+
+
+@dataclass(frozen=True, eq=False)
+class Raster:
+    """A file whose header has been read. Axes are in the file's order: i, j, k, and then time."""
+
+    path: Path
+    reader: Any
+
+    @classmethod
+    def open(cls, path: Path) -> "Raster":
+        import SimpleITK as sitk
+
+        reader = sitk.ImageFileReader()
+        reader.SetImageIO(library_for(path))
+        reader.SetFileName(str(path))
+        reader.ReadImageInformation()
+        raster = cls(path, reader)
+        VOXELS.check(math.prod(raster.size) * raster.components)
+        return raster
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        return tuple(self.reader.GetSize())
+
+    @property
+    def components(self) -> int:
+        return int(self.reader.GetNumberOfComponents())
+
+    @cached_property
+    def keys(self) -> dict[str, str]:
+        return {key: self.reader.GetMetaData(key) for key in self.reader.GetMetaDataKeys()}
+
+    def per_axis(self, field: str) -> list[str]:
+        """An NRRD field such as kinds or units, of which SimpleITK passes on more or less by version."""
+        if library_for(self.path) != NRRD:
+            return []
+        with self.path.open("rb") as file:
+            header = b"".join(takewhile(lambda line: line.strip(), file.readlines(LONGEST_NRRD_HEADER)))
+        found = re.search(rf"^{field}: (.*)", header.decode(errors="replace"), re.MULTILINE)
+        return shlex.split(found[1].lower()) if found else []
+
+    def grid(self, axes: tuple[int, ...] = (0, 1, 2)) -> Grid:
+        """Of the given axes. Where there are two, the third is their normal and has length 1."""
+        count = len(self.size)
+        axes = tuple(axis for axis in axes if axis < count)
+        steps = np.reshape(self.reader.GetDirection(), (count, count)) * self.reader.GetSpacing()
+        matrix = np.eye(4)
+        matrix[: min(count, 3), : len(axes)] = steps[:3, axes]
+        matrix[: min(count, 3), 3] = self.reader.GetOrigin()[:3]
+        if len(axes) == 2:
+            normal = np.cross(matrix[:3, 0], matrix[:3, 1])
+            matrix[:3, 2] = normal / np.linalg.norm(normal)
+        if not (np.isfinite(matrix).all() and np.linalg.det(matrix)):
+            raise InputError("its header gives the voxels no size or direction", "Export it again with its geometry")
+        return Grid((1,) * (3 - len(axes)) + tuple(self.size[axis] for axis in axes[::-1]), matrix)
+
+    def values(self) -> np.ndarray:
+        """With the axes in reverse order, and then one for the components."""
+        import SimpleITK as sitk
+
+        if library_for(self.path) == NIFTI:
+            self._check_length()
+        values = sitk.GetArrayFromImage(self.reader.Execute())
+        if np.iscomplexobj(values):
+            values = np.abs(values)
+        return values.reshape(*self.size[::-1], -1)
+
+    def _check_length(self) -> None:
+        """SimpleITK fills what a NIfTI file lacks with zeros, and says nothing."""
+        dimensions = [int(self.keys[f"dim[{axis + 1}]"]) for axis in range(int(self.keys["dim[0]"]))]
+        needed = int(float(self.keys["vox_offset"])) + math.prod(dimensions) * int(self.keys["bitpix"]) // 8
+        length = self.path.stat().st_size
+        if suffix(self.path) == ".nii.gz":
+            with self.path.open("rb") as file:
+                file.seek(-4, os.SEEK_END)
+                if int.from_bytes(file.read(), "little") == needed % 2**32:
+                    return  # a whole gzip file ends with its length, which saves unpacking it twice
+            with gzip.open(self.path) as unpacked:
+                length = unpacked.seek(needed)
+        if length < needed:
+            raise InputError(f"it is cut short: it holds {length:,} of {needed:,} bytes", DAMAGED)

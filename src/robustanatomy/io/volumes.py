@@ -1,0 +1,156 @@
+"""Scans and label maps, with the segments that Slicer describes in a .seg.nrrd header."""
+
+import errno
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..geometry import Volume
+from ..limits import VOXELS
+from . import dicom
+from .choices import choose_series
+from .nrrd import write_nrrd
+from .paths import VOLUME_SUFFIXES, reading, suffix
+from .rasters import FORMATS, Raster, library_for
+
+WHOLE_NUMBER = 1e-3  # labels stored as floats, or through a NIfTI slope, are this close to whole
+
+
+@dataclass(frozen=True)
+class Segment:
+    value: int
+    layer: int = 0
+    name: str = ""
+    colour: tuple[float, float, float] | None = None  # RGB from 0 to 1
+    details: Mapping[str, str] = field(default_factory=dict)  # Slicer's ID and terminology
+
+
+@dataclass(frozen=True, eq=False)
+class LabelFile:
+    layers: tuple[Volume, ...]  # several where segments overlap
+    segments: tuple[Segment, ...]  # empty where the header has none
+    dtype: np.dtype  # as stored
+
+
+def read_volume(path: str | Path, series: str | None = None) -> Volume:
+    """A 3D scan from a NIfTI, NRRD or MetaImage file, or from DICOM: a folder or an enhanced file."""
+    path = Path(path)
+    with reading(path, f"{FORMATS} or DICOM"):
+        if path.is_dir() or suffix(path) not in VOLUME_SUFFIXES:
+            return _read_dicom(path, series)
+        raster = Raster.open(path)
+        count = math.prod(raster.size[3:]) * raster.components
+        if count > 1:
+            raise InputError(f"it holds {count} volumes or colours, not one scan", "Save the one to use as a 3D file")
+        grid = raster.grid()
+        return Volume(raster.values().reshape(grid.shape), grid)
+
+
+def read_labels(path: str | Path) -> LabelFile:
+    """A label map of any numeric type, as whole numbers. Each volume of a 4D file is a layer."""
+    path = Path(path)
+    with reading(path, FORMATS):
+        if suffix(path) not in VOLUME_SUFFIXES:
+            raise InputError("this is not a label map", f"Give {FORMATS}")
+        raster = Raster.open(path)
+        grid, stored = raster.grid(), raster.values()
+        layers = np.moveaxis(_whole_numbers(stored), -1, 0).reshape(-1, *grid.shape)
+        volumes = tuple(Volume(np.ascontiguousarray(layer), grid) for layer in layers)
+        return LabelFile(volumes, _segments(raster.keys, len(layers)), stored.dtype)
+
+
+def write_volume(path: Path, volume: Volume) -> None:
+    """In the format that the name asks for, with nothing in the header but the geometry."""
+    import SimpleITK as sitk
+
+    image = sitk.GetImageFromArray(volume.voxels, isVector=False)
+    spacing = volume.grid.spacing_mm[::-1]
+    image.SetSpacing(spacing.tolist())
+    image.SetDirection((volume.grid.index_to_lps[:3, :3] / spacing).ravel().tolist())
+    image.SetOrigin(volume.grid.index_to_lps[:3, 3].tolist())
+    draft = path.with_name(path.name[: -len(suffix(path))] + suffix(path))  # ITK refuses some suffixes in capitals
+    try:
+        sitk.WriteImage(image, str(draft), useCompression=True, imageIO=library_for(path), compressionLevel=1)
+        whole = np.array_equal(read_volume(draft).voxels, volume.voxels, equal_nan=True)  # ITK misses a full disk
+    except (RuntimeError, InputError):
+        whole = False
+    if not whole:
+        raise OSError(errno.EIO, "The file could not be written in full", str(path))
+    draft.replace(path)
+
+
+def write_labels(path: Path, labels: LabelFile) -> None:
+    """A .nrrd file also keeps the segments' names, colours and layers."""
+    grid = labels.layers[0].grid
+    voxels = np.stack([layer.voxels.astype(labels.dtype, copy=False) for layer in labels.layers], axis=-1)
+    if not suffix(path).endswith(".nrrd") and len(labels.layers) == 1:
+        write_volume(path, Volume(voxels[..., 0], grid))
+        return
+    keys = {"Segmentation_MasterRepresentation": "Binary labelmap"} if labels.segments else {}
+    for number, segment in enumerate(labels.segments):
+        own = {"ID": f"Segment_{number + 1}", **segment.details, "LabelValue": segment.value, "Layer": segment.layer}
+        own["Name"] = segment.name or f"Label {segment.value}"
+        own["Extent"] = " ".join(f"0 {size - 1}" for size in grid.shape[::-1])
+        if segment.colour:
+            own["Color"] = " ".join(f"{channel:.6g}" for channel in segment.colour)
+        keys |= {f"Segment{number}_{key}": str(value) for key, value in own.items()}
+    layers = ("list", len(labels.layers)) if len(labels.layers) > 1 else None
+    write_nrrd(path, [voxels], labels.dtype, grid, first_axis=layers, keys=keys)
+
+
+def _read_dicom(path: Path, wanted: str | None) -> Volume:
+    stacks = {one.name: one for one in dicom.find_series(dicom.dicom_files(path)) if len(one.slices) > 1}
+    if not stacks:
+        raise InputError("it holds no 3D scan", f"Give {FORMATS}, or the folder with all slices of a DICOM series")
+    series = choose_series(stacks, wanted)
+    frames = [frame for frames in series.slices for frame in frames]
+    if len(frames) > len(series.slices):
+        raise InputError("it has several pictures of each slice", "Give a folder with one volume of the series")
+    grid = series.grid("Give a folder with every slice of the series")
+    VOXELS.check(math.prod(grid.shape))
+    return Volume(dicom.read_pixels(frames)[..., 0], grid)
+
+
+def _whole_numbers(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind != "f":
+        return values
+    values = np.nan_to_num(values, posinf=0.5, neginf=0.5)  # some tools leave the background as NaN
+    rounded = np.rint(values)
+    if np.abs(values - rounded).max() > WHOLE_NUMBER:
+        raise InputError("its values are not whole numbers, so it is no label map", "Give labels, not a scan")
+    return rounded.astype(np.int32 if rounded.min() < 0 or rounded.max() > 255 else np.uint8)
+
+
+def _segments(keys: Mapping[str, str], layer_count: int) -> tuple[Segment, ...]:
+    described: dict[int, dict[str, str]] = {}
+    for key, value in keys.items():
+        if found := re.fullmatch(r"Segment(\d+)_(\w+)", key):
+            described.setdefault(int(found[1]), {})[found[2]] = value
+    segments = tuple(_segment(number, own, layer_count) for number, own in sorted(described.items()))
+    if any(not 0 <= segment.layer < layer_count for segment in segments):
+        raise InputError("its header describes a layer that it does not hold", "Save it again from Slicer")
+    return segments
+
+
+def _segment(number: int, own: Mapping[str, str], layer_count: int) -> Segment:
+    # Before version 4.11, Slicer gave each segment a layer of its own and did not say so.
+    value, layer = int(own.get("LabelValue", 1)), int(own.get("Layer", number if layer_count > 1 else 0))
+    channels = [float(channel) for channel in own.get("Color", "").split()]
+    colour = (channels[0], channels[1], channels[2]) if len(channels) >= 3 else None
+    details = {key: own[key] for key in ("ID", "Tags") if key in own}
+    return Segment(value, layer, own.get("Name", "").strip(), colour, details)
+
+
+def flatten(layers: Sequence[Volume], segments: Sequence[Segment]) -> Volume:
+    """One label map. Segments of several layers are numbered from 1 in order, and later ones cover earlier ones."""
+    if len(layers) == 1:
+        return layers[0]
+    voxels = np.zeros(layers[0].grid.shape, np.min_scalar_type(len(segments)))
+    for number, segment in enumerate(segments, 1):
+        voxels[layers[segment.layer].voxels == segment.value] = number
+    return Volume(voxels, layers[0].grid)
