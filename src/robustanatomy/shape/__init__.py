@@ -1,7 +1,15 @@
 """Statistical shape models from imperfect segmentations."""
 
+from .building import build_model, model_of
 from .cases import Case, Part
+from .correspondence import correspond
+from .evaluation import evaluate
+from .matching import problems
 from .mesh import Surface
+from .methods import recover
+from .metrics import overlap, surface_distance
+from .model import ShapeModel
+from .repairing import repair
 from .results import Change, Cohort, Evaluation, MethodEvaluation, Overlap, Repair, RepairedCase
 from .samples import sample_cases
 from .settings import METHODS, CorrespondenceSettings, EvaluationSettings, ModelSettings, RepairSettings
@@ -22,8 +30,18 @@ __all__ = [
     "Repair",
     "RepairSettings",
     "RepairedCase",
+    "ShapeModel",
     "Surface",
+    "build_model",
+    "correspond",
+    "evaluate",
     "mask_surface",
+    "model_of",
+    "overlap",
+    "problems",
     "rasterise",
+    "recover",
+    "repair",
     "sample_cases",
+    "surface_distance",
 ]

@@ -35,6 +35,9 @@ class ModelSettings(CorrespondenceSettings):
         limits=(0.05, 1000),
         advanced=True,
     )
+    effort: float = setting(
+        1.0, "Effort", "How long appearance is trained, as a multiple of the usual.", limits=(0.05, 20), advanced=True
+    )
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ SMOOTHING_STEPS = (1.0, -1.04) * 3
 
 def bounding_box(mask: np.ndarray, margin: int = 0) -> Box:
     """The box around a mask that is not empty."""
-    plane = mask.any(axis=0)
+    plane = np.asarray(mask.any(axis=0))
     spans = [np.flatnonzero(hit) for hit in (mask.any(axis=(1, 2)), plane.any(axis=1), plane.any(axis=0))]
     return tuple(slice(max(span[0] - margin, 0), span[-1] + 1 + margin) for span in spans)
 
@@ -54,11 +54,13 @@ def contour(field: Volume, level: float) -> Surface:
 
 def mask_surface(mask: Volume, finest_mm: float = 0.0) -> Surface:
     """The smooth surface of a mask that is not empty. Voxels much finer than finest_mm are merged first."""
-    mask = _upright(cropped(mask, bounding_box(mask.voxels)))
+    mask = upright(cropped(mask, bounding_box(mask.voxels)))
     merged = np.maximum(finest_mm // mask.grid.spacing_mm, 1).astype(int)
     share = np.pad(mask.voxels, [(0, -size % step) for size, step in zip(mask.grid.shape, merged, strict=True)])
     for axis, step in enumerate(merged):
-        share = sum(share[(slice(None),) * axis + (slice(at, None, step),)].astype(np.float32) for at in range(step))
+        share = np.array(
+            [share[(slice(None),) * axis + (slice(at, None, step),)] for at in range(step)], np.float32
+        ).sum(0)
     share /= share.max()
     # Just under a half, so that no point falls on a voxel's centre and makes triangles without area.
     surface = contour(Volume(share, subgrid(mask.grid, share.shape, (merged - 1) / 2, merged)), 0.499)
@@ -68,7 +70,7 @@ def mask_surface(mask: Volume, finest_mm: float = 0.0) -> Surface:
     return Surface(points, surface.triangles)
 
 
-def _upright(volume: Volume) -> Volume:
+def upright(volume: Volume) -> Volume:
     """The same voxels, stored along the patient's axes, so that the order in the file cannot matter."""
     axes = volume.grid.index_to_lps[:3, 2::-1]
     nearest = np.abs(axes).argmax(axis=0)

@@ -1,0 +1,80 @@
+"""From cases to a model."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..parallel import Mapper, thread_map
+from ..progress import Progress, portion, silent
+from .cases import Case
+from .correspondence import correspond, require_cases
+from .kernel import Span
+from .matching import check_images
+from .methods import BY_NAME, LEAST_CASES
+from .model import ShapeModel
+from .procrustes import align
+from .repairing import check_kept, corrected_cases, keeping
+from .results import Cohort
+from .selection import choose_modes
+from .settings import ModelSettings
+
+
+def build_model(
+    cases: Sequence[Case],
+    settings: ModelSettings = ModelSettings(),
+    *,
+    keep: Collection[str] = (),
+    progress: Progress = silent,
+    mapper: Mapper = thread_map,
+) -> ShapeModel:
+    """A model of the cases' shapes and, where they have images, of their appearance.
+
+    The robust method leaves the cases named in keep as they are.
+    """
+    require_cases(len(cases), LEAST_CASES, "a model")
+    check_kept(cases, keep)
+    check_images(cases)
+    share = 0.4 if any(case.image for case in cases) else 0.95
+    cohort = keeping(correspond(cases, settings, progress=portion(progress, 0, share), mapper=mapper), keep)
+    progress("Finding the modes", share)
+    model = model_of(cohort, settings)
+    if any(case.image for case in cases):
+        from .segmentation import learn_appearance
+
+        if settings.method == "robust":
+            cases = corrected_cases(cases, cohort, keep, mapper)
+        else:
+            cohort = replace(cohort, repaired=align(cohort.repaired, cohort.mirrored).inverse()(model.shapes))
+        model = replace(
+            model,
+            appearance=learn_appearance(
+                cases, cohort, effort=settings.effort, progress=portion(progress, share, 1), mapper=mapper
+            ),
+        )
+    progress("Done", 1)
+    return model
+
+
+def model_of(cohort: Cohort, settings: ModelSettings = ModelSettings()) -> ShapeModel:
+    """The model of shapes that already correspond."""
+    method, poses = BY_NAME[settings.method], align(cohort.repaired, cohort.mirrored)
+    given, mended = (poses(points).astype(np.float32) for points in (cohort.points, cohort.repaired))
+    shapes = method.training_shapes(given, mended).astype(np.float32)
+    coordinates = Span.of(shapes).coordinates
+    width = float(method.width(coordinates, settings.kernel_width))
+    space = method.space(coordinates, width)
+    return ShapeModel(
+        names=cohort.names,
+        parts=cohort.parts,
+        triangles=cohort.triangles,
+        part_of_point=cohort.part_of_point,
+        mirrored=cohort.mirrored,
+        given=given,
+        mended=mended,
+        shapes=shapes,
+        method=settings.method,
+        kernel_width=width,
+        mode_count=min(settings.modes or choose_modes(space), len(space.variances)),
+        notes=cohort.notes,
+    )

@@ -1,0 +1,120 @@
+"""Fitting the template of one part to one case."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .mesh import (
+    Surface,
+    area_vectors,
+    averaging,
+    components,
+    dot,
+    farthest_points,
+    lengths,
+    normals,
+    squared_distances,
+    unit,
+)
+from .procrustes import Pose
+from .targets import Target, search_tree
+
+# Lengths are in radii of a sphere with the part's area.
+SAMPLES = 500  # matches in each direction
+NODES, MODES = 250, 60
+SCALES = ((1.5, 0.2), (0.6, 0.07), (0.3, 0.03))  # reach and size of the smooth deformations
+AFFINE_SIZE = 0.2
+NOISE = (1.0, 0.5, 0.25, 0.12)  # of each match, by stage: the first stages are nearly affine
+STEPS = 3  # in each stage
+SLIDING = 0.02  # how much the distance along the surface counts, beside that across it
+OUTLIER = 3.0  # times the median distance
+LEAST_OUTLIER = 0.03
+RAY_STEPS, RAY_REACH = 10, 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    surface: Surface
+    radius: float
+    samples: np.ndarray  # indices of evenly spread points
+    basis: np.ndarray  # (p, k): smooth functions, scaled so that their coefficients have unit variance
+
+    @classmethod
+    def of(cls, surface: Surface) -> "Template":
+        radius = radius_of(surface)
+        points = (surface.points - surface.points.mean(axis=0)) / radius
+        samples = farthest_points(points, SAMPLES)
+        nodes = samples[:NODES]
+        piece = components(surface.triangles, len(points))
+        apart = squared_distances(points, points[nodes]).astype(np.float32)
+        kernel = sum(size**2 * np.exp(np.maximum(apart / (-2 * reach**2), -40)) for reach, size in SCALES)
+        kernel = (kernel + AFFINE_SIZE**2 * (1 + points @ points[nodes].T)) * (piece[:, None] == piece[nodes])
+        values, vectors = np.linalg.eigh(kernel[nodes])
+        kept = values > max(values[-min(MODES, len(values))], 1e-8 * values[-1])
+        return cls(surface, radius, samples, (kernel @ (vectors[:, kept] / np.sqrt(values[kept]))).astype(np.float32))
+
+
+def radius_of(surface: Surface) -> float:
+    """Of a sphere with the same area."""
+    return float(np.sqrt(lengths(area_vectors(surface.points, surface.triangles)).sum() / (4 * np.pi)))
+
+
+def fit(
+    template: Template, target: Target, pose: Pose, trusted: np.ndarray, start: np.ndarray | None = None
+) -> np.ndarray:
+    """The template, smoothly deformed onto the target; pose takes the target roughly onto the template.
+
+    Only trusted points (a mask) pull. With start, an earlier fit, the stiff stages are skipped.
+    """
+    target, radius = target.moved(pose), template.radius
+    mean, triangles, samples = template.surface.points, template.surface.triangles, template.samples
+    basis, back = template.basis[samples], target.thinned(SAMPLES)
+    size = basis.shape[1]
+    weights = np.zeros((size, 3))
+    if start is not None:
+        offset = (pose(start) - mean)[samples] / radius
+        weights = np.linalg.solve(basis.T @ basis + NOISE[-1] ** 2 * np.eye(size), basis.T @ offset)
+    for noise in NOISE if start is None else NOISE[-2:]:
+        facing = normals(mean + radius * template.basis @ weights, triangles)[samples]
+        for _ in range(STEPS):
+            points = mean[samples] + radius * basis @ weights
+            way, normal = target.nearest(points)
+            nearest = search_tree(points).query(back.points)[1]
+            index = np.r_[np.arange(len(samples)), nearest]
+            way, normal = np.r_[way, back.points - points[nearest]] / radius, np.r_[normal, back.normals]
+            pull = trusted[samples][index] * np.maximum(dot(normal, facing[index]), 0)
+            normal = unit(normal + facing[index])
+            across = dot(way, normal)
+            pull /= 1 + (across / max(OUTLIER * float(np.median(np.abs(across))), LEAST_OUTLIER)) ** 2
+            weights = weights + _step(basis[index], normal, way, pull, weights, noise)
+    return pose.inverse()(mean + radius * template.basis @ weights)
+
+
+def _step(
+    basis: np.ndarray, normal: np.ndarray, way: np.ndarray, pull: np.ndarray, weights: np.ndarray, noise: float
+) -> np.ndarray:
+    """One Gauss-Newton step towards the most probable deformation."""
+    from scipy.linalg import solve
+
+    rooted = basis * np.sqrt(pull, dtype=np.float32)[:, None]
+    slopes = (normal.astype(np.float32)[:, :, None] * rooted[:, None, :]).reshape(len(basis), -1)
+    curvature = slopes.T @ slopes + np.kron(np.eye(3), SLIDING * rooted.T @ rooted + noise**2 * np.eye(len(weights)))
+    force = basis.T @ (pull[:, None] * (dot(way, normal)[:, None] * normal + SLIDING * way)) - noise**2 * weights
+    return solve(curvature, force.T.ravel(), assume_a="pos", check_finite=False).reshape(3, -1).T
+
+
+def cast(surface: Surface, target: Target) -> np.ndarray:
+    """Where each point's normal meets the target, so that a leak lifts the points under it and moves no others."""
+    average = averaging(surface.triangles, len(surface.points))
+    direction = unit(average @ (average @ normals(surface.points, surface.triangles))) * np.sign(surface.volume_mm3)
+    spacing = np.sqrt(target.area / len(target.points))
+    travel, active = np.zeros(len(direction)), np.arange(len(direction))
+    for _ in range(RAY_STEPS):
+        way, normal = target.nearest(surface.points[active] + travel[active, None] * direction[active])
+        across, slope = dot(way, normal), dot(direction[active], normal)
+        # A step no longer than the distance to the surface cannot pass through it.
+        step = np.sign(across) * np.minimum(np.abs(across) / np.maximum(slope, 1e-3), lengths(way) + spacing)
+        travel[active] += step
+        active = active[(np.abs(step) > spacing) & (np.abs(travel[active]) < RAY_REACH * target.radius)]
+    travel[np.abs(travel) >= RAY_REACH * target.radius] = 0  # it missed
+    return target.project(surface.points + travel[:, None] * direction)

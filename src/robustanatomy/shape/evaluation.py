@@ -1,0 +1,91 @@
+"""Generalisation, specificity and compactness (Ma et al., equation 20), by number of modes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..errors import InputError
+from ..parallel import batches
+from ..progress import Progress, silent
+from .cases import Case
+from .correspondence import match_to
+from .kernel import Span
+from .mesh import Surface
+from .methods import BY_NAME
+from .model import ShapeModel
+from .procrustes import fit_pose
+from .results import Evaluation, MethodEvaluation
+from .selection import nearest_distance
+from .settings import EvaluationSettings
+
+SAMPLE_BATCH = 2000
+
+
+def evaluate(
+    model: ShapeModel,
+    settings: EvaluationSettings = EvaluationSettings(),
+    *,
+    references: Sequence[Case] | None = None,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Measure the model, and other methods on the same training shapes.
+
+    References are clean versions of some or all of the training cases, under the same names.
+    """
+    cases, truths = np.arange(len(model.names)), model.given
+    if references:
+        progress("Matching the references", 0)
+        cases, truths = _reference_shapes(model, references)
+    names, methods = list(dict.fromkeys([model.method, *settings.method_names])), []
+    for done, name in enumerate(names):
+        progress(f"Evaluating {name}", done / len(names))
+        methods.append(_evaluate(model, name, cases, truths, settings))
+    progress("Done", 1)
+    return Evaluation(model.names, tuple(methods), bool(references), settings)
+
+
+def _reference_shapes(model: ShapeModel, references: Sequence[Case]) -> tuple[np.ndarray, np.ndarray]:
+    for case in references:
+        if case.name not in model.names:
+            remedy = f"Name each reference like its training case, such as {model.names[0]!r}"
+            raise InputError("the model has no case of this name", remedy, case.name)
+    mean = model.mended.mean(axis=0, dtype=float)
+    surfaces: list[Surface] = [model.surface(part, mean) for part in range(len(model.parts))]
+    shapes = match_to(references, model.parts, surfaces, bool(model.mirrored.any()))
+    return np.array([model.names.index(case.name) for case in references]), fit_pose(shapes, mean, mirrored=None)(
+        shapes
+    )
+
+
+def _evaluate(
+    model: ShapeModel, name: str, cases: np.ndarray, truths: np.ndarray, settings: EvaluationSettings
+) -> MethodEvaluation:
+    method, count = BY_NAME[name], len(model.names)
+    own = name == model.method
+    shapes = model.shapes if own else method.training_shapes(model.given, model.mended)
+    training, truths = np.split(Span.of(np.concatenate([shapes, truths])).coordinates, [count])
+    width = model.kernel_width if own else method.width(training)
+    space, most = method.space(training, width), max(1, min(settings.modes, count - 2))
+    errors = np.full((count, most), np.nan)
+    errors[cases] = [
+        space.left_out_errors(i, truth, most, method.nguyen) for i, truth in zip(cases, truths, strict=True)
+    ]
+    normal = np.random.default_rng(settings.seed).standard_normal((settings.samples, most))
+    specificity = [
+        sum(
+            nearest_distance(space.sample(normal[some, :modes]), truths) * len(normal[some])
+            for some in batches(len(normal), SAMPLE_BATCH)
+        )
+        / len(normal)
+        for modes in range(1, most + 1)
+    ]
+    spare = (0, max(0, most - len(space.variances)))  # a low-rank method can have fewer modes
+    return MethodEvaluation(
+        method=name,
+        kernel_width=width,
+        generalisation_mm=errors[cases].mean(axis=0),
+        specificity_mm=np.array(specificity),
+        compactness=np.pad(space.variances, spare).cumsum()[:most] / space.variances.sum(),
+        case_errors_mm=errors,
+        scores=np.pad(space.own_scores / np.sqrt(space.variances), ((0, 0), spare))[:, :most],
+    )

@@ -1,0 +1,50 @@
+"""How well a result agrees with its reference."""
+
+import numpy as np
+
+from ..errors import InputError
+from ..geometry import Volume
+from .cases import label_values
+from .results import Overlap
+from .targets import search_tree
+from .voxels import bounding_box, cropped
+
+
+def overlap(result: Volume, reference: Volume) -> tuple[Overlap, ...]:
+    """Dice, Hausdorff distance and volumetric similarity, for each label of either map."""
+    if not result.grid.matches(reference.grid):
+        result = _resampled(result, reference)
+    values = sorted({*label_values(result.voxels), *label_values(reference.voxels)})
+    return tuple(_overlap(value, result, reference) for value in values)
+
+
+def surface_distance(a: np.ndarray, b: np.ndarray) -> float:
+    """The average symmetric distance between two sets of points (p, 3): the paper's measure in tables 2 and 5."""
+    return float(search_tree(a).query(b)[0].mean() + search_tree(b).query(a)[0].mean()) / 2
+
+
+def _resampled(result: Volume, reference: Volume) -> Volume:
+    from scipy.ndimage import affine_transform
+
+    matrix = np.linalg.inv(result.grid.index_to_lps) @ reference.grid.index_to_lps
+    voxels = affine_transform(
+        result.voxels, matrix[2::-1, 2::-1], matrix[2::-1, 3], reference.grid.shape, order=0, mode="grid-constant"
+    )
+    if result.voxels.any() and not voxels.any():
+        raise InputError("the labels lie outside the reference's grid", "Compare two label maps of the same scan")
+    return Volume(voxels, reference.grid)
+
+
+def _overlap(value: int, result: Volume, reference: Volume) -> Overlap:
+    from scipy.ndimage import binary_erosion
+
+    masks = [volume.voxels == value for volume in (result, reference)]
+    box = bounding_box(masks[0] | masks[1])
+    a, b, grid = masks[0][box], masks[1][box], cropped(reference, box).grid
+    sizes = np.count_nonzero(a), np.count_nonzero(b)
+    hausdorff = np.inf
+    if all(sizes):
+        one, other = (grid.to_lps(np.argwhere(mask & ~binary_erosion(mask))) for mask in (a, b))
+        hausdorff = max(search_tree(one).query(other)[0].max(), search_tree(other).query(one)[0].max())
+    dice = 2 * np.count_nonzero(a & b) / sum(sizes)
+    return Overlap(value, float(dice), float(hausdorff), float(1 - abs(sizes[0] - sizes[1]) / sum(sizes)))
