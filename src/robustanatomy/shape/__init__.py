@@ -12,6 +12,7 @@ from .model import ShapeModel
 from .repairing import repair
 from .results import Change, Cohort, Evaluation, MethodEvaluation, Overlap, Repair, RepairedCase
 from .samples import sample_cases
+from .segmentation import Segmentation, SegmentationSettings, segment, segmentation_steps
 from .settings import METHODS, CorrespondenceSettings, EvaluationSettings, ModelSettings, RepairSettings
 from .voxels import mask_surface, rasterise
 
@@ -30,6 +31,8 @@ __all__ = [
     "Repair",
     "RepairSettings",
     "RepairedCase",
+    "Segmentation",
+    "SegmentationSettings",
     "ShapeModel",
     "Surface",
     "build_model",
@@ -43,5 +46,7 @@ __all__ = [
     "recover",
     "repair",
     "sample_cases",
+    "segment",
+    "segmentation_steps",
     "surface_distance",
 ]

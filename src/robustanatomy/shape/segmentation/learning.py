@@ -1,0 +1,112 @@
+"""From repaired cases with scans to an Appearance."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ...errors import InputError
+from ...geometry import Grid, Volume
+from ...parallel import Mapper, run_all, thread_map
+from ...progress import Progress, portion, silent
+from ..cases import Case, Part
+from ..mesh import Surface
+from ..procrustes import Pose, align, fit_pose, nearest_rotation
+from ..results import Cohort
+from ..voxels import cropped, rasterise, subgrid, upright
+from .appearance import Appearance, Frame, Level
+from .examples import Examples, Subject
+from .intensity import HOUNSFIELD_BELOW, Window
+from .labelling import painted
+from .looking import look_at
+from .quality import agreement, learn_profiles
+from .sampling import box_around, boxed, inside, placed, point_positions, reduced
+from .scales import level_grids
+from .search import learn_orientations, learn_template
+from .training import train
+
+FEWEST_SCANS = 2
+EXAMPLES_PER_CASE, FEWEST_EXAMPLES, MOST_EXAMPLES = 50, 400, 4000  # for the finest level
+COARSE_SHARE = 0.5  # the other levels only have to bring the surface near
+LEAST_IN_SCAN = 0.5  # share of a case's surface that its scan must cover
+SPARE = 0.5  # radii of scan that are kept around each box, for misplaced views
+PREPARING = 0.05  # share of the time
+
+
+def learn_appearance(
+    cases: Sequence[Case],
+    cohort: Cohort,
+    *,
+    effort: float = 1.0,
+    progress: Progress = silent,
+    mapper: Mapper = thread_map,
+) -> Appearance:
+    """Cases are in the cohort's order and hold the repaired labels. Those without an image are passed over."""
+    scans = {index: case.image for index, case in enumerate(cases) if case.image is not None}
+    chosen = sorted(scans, key=lambda index: cases[index].name)
+    _check(scans, cohort)
+    mean = align(cohort.repaired, cohort.mirrored)(cohort.repaired).mean(axis=0)
+    frame = Frame(Surface(mean, cohort.triangles), cohort.part_of_point, None)
+    shapes = cohort.repaired[chosen]
+    poses = fit_pose(np.broadcast_to(mean, shapes.shape), shapes, mirrored=cohort.mirrored[chosen], scale=True)
+    native_mm = np.median([_voxel_mm(scans[index].grid, poses[at]) for at, index in enumerate(chosen)], axis=0)
+    grids = level_grids(poses.inverse()(shapes), native_mm, frame.radius_mm)
+    jobs = [(cases[index], cohort.own_parts[index], shapes[at], poses[at]) for at, index in enumerate(chosen)]
+    preparing = portion(progress, 0, PREPARING)
+    subjects = run_all(partial(_subject, frame, grids), jobs, "Reading the scans", preparing, mapper)
+    if np.median([scans[index].voxels[::2, ::2, ::2].min() for index in chosen]) < HOUNSFIELD_BELOW:
+        values = [frame.brightness(subject.scans[-1], subject.pose) for subject in subjects]
+        frame = replace(frame, window=Window.of(np.concatenate(values)))
+    count = effort * np.clip(EXAMPLES_PER_CASE * len(subjects), FEWEST_EXAMPLES, MOST_EXAMPLES)
+    levels = _trained_levels(frame, subjects, grids, count, portion(progress, PREPARING, 1))
+    template = learn_template(frame, subjects, grids[0])
+    profiles = learn_profiles(frame, subjects, shapes, grids[-1])
+    appearance = Appearance(frame, levels, learn_orientations(poses), template, *profiles, np.ones(len(frame.parts)))
+    looks = (look_at(appearance, levels[0], subject.scans[0], subject.pose) for subject in subjects)
+    agreements = [agreement(frame, look, points) for look, points in zip(looks, shapes, strict=True)]
+    return replace(appearance, agreement=np.median(agreements, axis=0))
+
+
+def _check(scans: dict[int, Volume], cohort: Cohort) -> None:
+    if len(scans) < FEWEST_SCANS:
+        raise InputError(f"appearance needs at least {FEWEST_SCANS} cases with an image", "Give more images, or none")
+    for index, scan in scans.items():
+        if inside(scan.grid.shape, point_positions(scan.grid, cohort.repaired[index])).mean() < LEAST_IN_SCAN:
+            remedy = "Check that they belong together, and that both files kept their origin and axes"
+            raise InputError("most of the segmentation lies outside its image", remedy, cohort.names[index])
+
+
+def _voxel_mm(grid: Grid, pose: Pose) -> np.ndarray:
+    """The size of a scan's voxels along the axes of the organ's frame."""
+    return np.linalg.norm(nearest_rotation(pose.matrix, None) @ grid.index_to_lps[:3, :3], axis=1)
+
+
+def _subject(frame: Frame, grids: list[Grid], job: tuple[Case, tuple[Part | None, ...], np.ndarray, Pose]) -> Subject:
+    case, own_parts, points, pose = job
+    assert case.image is not None
+    scan = upright(case.image)
+    scans = tuple(reduced(scan, placed(grid, pose), SPARE * frame.radius_mm) for grid in grids)
+    grid = case.labels[0].grid if case.labels else scan.grid
+    box = box_around(grid, points, SPARE * frame.radius_mm)
+    grid = boxed(grid, box)
+    masks = [
+        cropped(case.labels[own.layer], box).voxels == own.value
+        if own and case.labels
+        else rasterise(Surface(points, frame.mean.triangles).subset(part), grid)
+        for own, part in zip(own_parts, frame.parts, strict=True)
+    ]
+    classes = np.pad(painted(masks), 1)  # the rim stands for all beyond the label map
+    return Subject(scans, Volume(classes, subgrid(grid, classes.shape, np.full(3, -1))), pose)
+
+
+def _trained_levels(
+    frame: Frame, subjects: list[Subject], grids: list[Grid], count: float, progress: Progress
+) -> tuple[Level, ...]:
+    shares = np.array([*[COARSE_SHARE] * (len(grids) - 1), 1.0])
+    marks = np.append(0, np.cumsum(shares**2)) / np.sum(shares**2)  # coarser examples are smaller as well as fewer
+    levels = []
+    for level, grid in enumerate(grids):
+        examples, step = Examples(frame, subjects, level, grid), portion(progress, *marks[level : level + 2])
+        levels.append(Level(grid, train(examples, len(frame.parts) + 1, int(count * shares[level]), step)))
+    return tuple(levels)
