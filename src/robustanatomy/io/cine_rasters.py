@@ -21,17 +21,18 @@ def read_raster_clip(path: Path, choices: CineChoices) -> Clip:
     raster = Raster.open(path)
     time_axis = _time_axis(raster, choices.time_axis)
     space = tuple(axis for axis in range(min(len(raster.size), 4)) if axis != time_axis)[:3]
-    grid = raster.grid(space)
-    order = _slices_first(grid)
-    grid = Grid(tuple(grid.shape[axis] for axis in order), grid.index_to_lps[:, [*(2 - order[::-1]), 3]])
+    order, grid = slices_first(raster.grid(space))
     count = raster.components if time_axis is None else raster.size[time_axis]
     check_size(count, *grid.shape)
     values = raster.values()
     values = np.moveaxis(values, -1 if time_axis is None else -2 - time_axis, 0)
     pixels = values.reshape(count, *raster.grid(space).shape, -1).transpose(0, *(order + 1), 4)
-    # What a writer puts in the header when it is told nothing.
-    placeholder = np.allclose(grid.spacing_mm[1:], 1) and not grid.index_to_lps[:3, 3].any()
-    return Clip(pixels, grid, _times(raster, time_axis, count), not placeholder)
+    return Clip(pixels, grid, _times(raster, time_axis, count), has_spacing(grid))
+
+
+def has_spacing(grid: Grid) -> bool:
+    """Pixels of size 1 at the origin are what a writer puts in the header when it is told nothing."""
+    return bool(grid.index_to_lps[:3, 3].any() or not np.allclose(grid.spacing_mm[1:], 1))
 
 
 def _time_axis(raster: Raster, chosen: str | None) -> int | None:
@@ -63,12 +64,13 @@ def _marks(raster: Raster) -> list[tuple[str, str, str]]:
     return list(zip(*(field or [""] * count for field in fields), strict=True))
 
 
-def _slices_first(grid: Grid) -> np.ndarray:
+def slices_first(grid: Grid) -> tuple[np.ndarray, Grid]:
     """The array axes as slices, rows, columns. Slices are the axis of length 1, else the coarsest, else shortest."""
     spacing = grid.spacing_mm
     coarse = min(grid.shape) > 1 and spacing.max() > COARSER * np.median(spacing)
     across = int(spacing.argmax() if coarse else np.argmin(grid.shape))
-    return np.array([across, *(axis for axis in range(3) if axis != across)])
+    order = np.array([across, *(axis for axis in range(3) if axis != across)])
+    return order, Grid(tuple(grid.shape[axis] for axis in order), grid.index_to_lps[:, [*(2 - order[::-1]), 3]])
 
 
 def _times(raster: Raster, axis: int | None, count: int) -> np.ndarray | None:

@@ -37,6 +37,13 @@ def read_cine(path: str | Path, choices: CineChoices | None = None) -> Cine:
     return Cine(frames, clip.grid, times_s, clip.spacing_known, anatomy)
 
 
+def clips_in(folder: Path) -> list[Path]:
+    """The files that are each a whole clip, unless the folder is itself one: DICOM frames or numbered pictures."""
+    if next(dicom_files(folder), None) or pictures.numbered_runs(files_in(folder, pictures.PICTURE_SUFFIXES)):
+        return []
+    return files_in(folder, (*VOLUME_SUFFIXES, *pictures.STACK_SUFFIXES, *pictures.VIDEO_CONTAINERS, ".npz"))
+
+
 def without_overlays(pixels: np.ndarray, picture: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray | None]:
     """Cine.frames and Cine.anatomy, from (frames, slices, rows, cols) with or without a last axis of channels."""
     pixels = pixels.reshape(*pixels.shape[:4], -1)
@@ -56,17 +63,17 @@ def read_cine_labels(path: str | Path, cine: Cine, frame: int | None = None) -> 
                 drawn = pictures.picture_pixels(picture).max(axis=-1)
             labels = _on_grid(Volume(drawn[None], Grid.upright((1, *drawn.shape))), cine.grid)
         else:
-            file = read_labels(path)
-            if len(file.layers) == len(cine.frames) and not file.segments:
-                drawn_on = [index for index, layer in enumerate(file.layers) if layer.voxels.any()]
+            layers, segments = read_labels(path)
+            if len(layers) == len(cine.frames) and not segments:
+                drawn_on = [index for index, layer in enumerate(layers) if layer.voxels.any()]
                 frame = min(drawn_on, default=0) if frame is None else frame
                 if frame not in drawn_on:
                     raise InputError(f"frame {frame} has no labels", f"Pick a labelled frame: {drawn_on or 'none is'}")
-                labels = _on_grid(file.layers[frame], cine.grid)
-            elif len(file.layers) > 1 and not file.segments:
-                raise InputError(f"it has {len(file.layers)} frames and the clip {len(cine.frames)}", "Give one frame")
+                labels = _on_grid(layers[frame], cine.grid)
+            elif len(layers) > 1 and not segments:
+                raise InputError(f"it has {len(layers)} frames and the clip {len(cine.frames)}", "Give one frame")
             else:
-                labels = _on_grid(flatten(file.layers, file.segments), cine.grid)
+                labels = _on_grid(flatten(layers, segments), cine.grid)
         if not labels.any():
             raise InputError("it marks nothing within the clip", "Draw it on the clip, and save it with its geometry")
     return labels, frame
@@ -82,7 +89,7 @@ def _read_clip(path: Path, choices: CineChoices) -> Clip:
         clip = pictures.read_video(path)
     elif kind == ".npz":
         clip = pictures.read_archive(path)
-    elif files := dicom_files(path):
+    elif files := list(dicom_files(path)):
         return read_dicom_clip(files, choices)
     elif runs := pictures.numbered_runs(files_in(path, pictures.PICTURE_SUFFIXES)):
         clip = pictures.read_picture_run(runs, choices)

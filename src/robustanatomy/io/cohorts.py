@@ -44,13 +44,15 @@ class CaseFiles:
         return read_case(self.path, self.image, self.name)
 
 
-def read_case(path: str | Path, image: str | Path | None = None, name: str = "") -> Case:
+def read_case(path: str | Path, image: str | Path | None = None, name: str = "", allow_empty: bool = False) -> Case:
     """One subject from a label map, a segmentation or a mesh, with its scan if there is one."""
     path = Path(path)
     with reading(path, FORMATS):
         if suffix(path) not in SHAPE_SUFFIXES:
             raise InputError("this kind of file cannot be read", f"Give {FORMATS}")
         case = (_mesh_case if suffix(path) in MESH_SUFFIXES else _label_case)(path, name or stem(path))
+        if not (case.parts or allow_empty):
+            raise InputError("it is empty: no voxel has a label", "Segment it, or leave it out")
     return replace(case, image=read_volume(image)) if image else case
 
 
@@ -96,13 +98,13 @@ def partners(
     own = {files.path.resolve() for files in cases}
     index: dict[str, list[Path]] = {}
     for path in (path for path in candidates if path.resolve() not in own):
-        for key in {path.name.casefold() + "/", stem(path).casefold(), "~" + _bare(stem(path))}:
+        for key in {path.name.casefold() + "/", stem(path).casefold(), "~" + bare_name(stem(path))}:
             index.setdefault(key, []).append(path)
     taken: dict[Path, CaseFiles] = {}
     result = []
     for files in cases:
         name = files.name.casefold()
-        keys = (name + suffix(files.path) + "/", name, stem(files.path).casefold(), "~" + _bare(stem(files.path)))
+        keys = (name + suffix(files.path) + "/", name, stem(files.path).casefold(), "~" + bare_name(stem(files.path)))
         match: list[Path] = next((index[key] for key in keys if key in index), [])
         if len(match) > 1:
             raise InputError(f"both {match[0]} and {match[1]} have its name", "Pair them in a CSV list", files.path)
@@ -113,7 +115,7 @@ def partners(
     return result
 
 
-def _bare(name: str) -> str:
+def bare_name(name: str) -> str:
     return re.sub(ROLE_WORDS, "", name.casefold())
 
 
@@ -133,19 +135,17 @@ def _expand(path: Path) -> list[CaseFiles]:
 
 
 def _label_case(path: Path, name: str) -> Case:
-    file = read_labels(path)
-    present = [label_values(layer.voxels) for layer in file.layers]
-    if file.segments:
+    layers, segments = read_labels(path)
+    present = [label_values(layer.voxels) for layer in layers]
+    if segments:
         parts = [
-            Part(one.name, one.value, one.colour, one.layer) for one in file.segments if one.value in present[one.layer]
+            Part(one.name, one.value, one.colour, one.layer) for one in segments if one.value in present[one.layer]
         ]
-    elif len(file.layers) == 1:
+    elif len(layers) == 1:
         parts = [Part(value=value) for value in present[0]]
     else:
-        raise InputError(f"it holds {len(file.layers)} volumes", "Give one 3D label map, or a .seg.nrrd, for each case")
-    if not parts:
-        raise InputError("it is empty: no voxel has a label", "Segment it, or leave it out")
-    return Case(name, tuple(parts), file.layers)
+        raise InputError(f"it holds {len(layers)} volumes", "Give one 3D label map, or a .seg.nrrd, for each case")
+    return Case(name, tuple(parts), layers)
 
 
 def _mesh_case(path: Path, name: str) -> Case:

@@ -3,7 +3,7 @@
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -100,11 +100,11 @@ def is_dicom(path: Path) -> bool:
         return file.read(132)[128:] == b"DICM" or path.suffix.lower() == ".dcm"
 
 
-def dicom_files(path: Path) -> list[Path]:
-    return [file for file in (files_in(path, deep=True) if path.is_dir() else [path]) if is_dicom(file)]
+def dicom_files(path: Path) -> Iterator[Path]:
+    return filter(is_dicom, files_in(path, deep=True) if path.is_dir() else [path])
 
 
-def find_series(files: Sequence[Path]) -> list[Series]:
+def find_series(files: Iterable[Path]) -> list[Series]:
     groups: dict[tuple, dict[tuple, Frame]] = {}
     directions: list[np.ndarray] = []
     for frame in (frame for file in files for frame in _frames(file)):

@@ -35,7 +35,7 @@ def model_bytes(model: "ShapeModel") -> bytes:
     """The content of a model file. It is not compressed: floats hardly shrink, and load much faster as they are."""
     arrays = {**model.to_arrays(), FORMAT_KEY: np.array(FORMAT), VERSION_KEY: np.array(__version__)}
     buffer = BytesIO()
-    np.savez(buffer, **arrays)
+    np.savez(buffer, **arrays)  # type: ignore[arg-type]
     return buffer.getvalue()
 
 

@@ -26,6 +26,12 @@ def stem(path: Path) -> str:
     return path.name[: len(path.name) - len(suffix(path))]
 
 
+def output_name(name: str, source: Path) -> str:
+    """A result takes its source's format. DICOM, which cannot hold labels plainly, gives a segmentation."""
+    writable = not source.is_dir() and suffix(source) in VOLUME_SUFFIXES + MESH_SUFFIXES
+    return name + (source.name[len(stem(source)) :] if writable else ".seg.nrrd")
+
+
 def natural_order(name: object) -> list[tuple[int, str]]:
     """A sort key that puts "Frame 2" before "frame 10"."""
     return [(int(number or -1), text) for number, text in re.findall(r"(\d*)(\D*)", str(name).casefold())]

@@ -7,7 +7,6 @@ import re
 import shlex
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,7 @@ from .paths import DAMAGED, suffix
 FORMATS = "a NIfTI, NRRD or MetaImage file"
 NRRD, NIFTI, META = "NrrdImageIO", "NiftiImageIO", "MetaImageIO"
 LIBRARIES = {"nii": NIFTI, "gz": NIFTI, "nrrd": NRRD, "nhdr": NRRD, "mha": META, "mhd": META}
-LONGEST_NRRD_HEADER = 1 << 24  # bytes; a long sequence with attributes on every frame has a few MB
+NRRD_FIELD_BYTES = 1 << 16  # the fields come before the keys, which may run to megabytes
 
 
 def library_for(path: Path) -> str:
@@ -55,6 +54,12 @@ class Raster:
     def components(self) -> int:
         return int(self.reader.GetNumberOfComponents())
 
+    @property
+    def dtype(self) -> np.dtype:
+        import SimpleITK as sitk
+
+        return sitk.GetArrayFromImage(sitk.Image([1, 1], self.reader.GetPixelID())).dtype
+
     @cached_property
     def keys(self) -> dict[str, str]:
         return {key: self.reader.GetMetaData(key) for key in self.reader.GetMetaDataKeys()}
@@ -64,7 +69,7 @@ class Raster:
         if library_for(self.path) != NRRD:
             return []
         with self.path.open("rb") as file:
-            header = b"".join(takewhile(lambda line: line.strip(), file.readlines(LONGEST_NRRD_HEADER)))
+            header = re.split(rb"\n\r?\n", file.read(NRRD_FIELD_BYTES), maxsplit=1)[0]
         found = re.search(rf"^{field}: (.*)", header.decode(errors="replace"), re.MULTILINE)
         return shlex.split(found[1].lower()) if found else []
 

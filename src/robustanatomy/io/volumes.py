@@ -31,9 +31,8 @@ class Segment:
 
 
 @dataclass(frozen=True, eq=False)
-class LabelFile:
-    layers: tuple[Volume, ...]  # several where segments overlap
-    segments: tuple[Segment, ...]  # empty where the header has none
+class LabelHeader:
+    segments: tuple[Segment, ...]  # empty where the file describes none
     dtype: np.dtype  # as stored
 
 
@@ -51,8 +50,8 @@ def read_volume(path: str | Path, series: str | None = None) -> Volume:
         return Volume(raster.values().reshape(grid.shape), grid)
 
 
-def read_labels(path: str | Path) -> LabelFile:
-    """A label map of any numeric type, as whole numbers. Each volume of a 4D file is a layer."""
+def read_labels(path: str | Path) -> tuple[tuple[Volume, ...], tuple[Segment, ...]]:
+    """The layers of a label map of any numeric type, as whole numbers, and its segments if it describes any."""
     path = Path(path)
     with reading(path, FORMATS):
         if suffix(path) not in VOLUME_SUFFIXES:
@@ -61,7 +60,13 @@ def read_labels(path: str | Path) -> LabelFile:
         grid, stored = raster.grid(), raster.values()
         layers = np.moveaxis(_whole_numbers(stored), -1, 0).reshape(-1, *grid.shape)
         volumes = tuple(Volume(np.ascontiguousarray(layer), grid) for layer in layers)
-        return LabelFile(volumes, _segments(raster.keys, len(layers)), stored.dtype)
+        return volumes, _segments(raster)
+
+
+def read_label_header(path: Path) -> LabelHeader:
+    with reading(path, FORMATS):
+        raster = Raster.open(path)
+        return LabelHeader(_segments(raster), raster.dtype)
 
 
 def write_volume(path: Path, volume: Volume) -> None:
@@ -84,23 +89,23 @@ def write_volume(path: Path, volume: Volume) -> None:
     draft.replace(path)
 
 
-def write_labels(path: Path, labels: LabelFile) -> None:
+def write_labels(path: Path, header: LabelHeader, layers: Sequence[Volume]) -> None:
     """A .nrrd file also keeps the segments' names, colours and layers."""
-    grid = labels.layers[0].grid
-    voxels = np.stack([layer.voxels.astype(labels.dtype, copy=False) for layer in labels.layers], axis=-1)
-    if not suffix(path).endswith(".nrrd") and len(labels.layers) == 1:
+    grid = layers[0].grid
+    voxels = np.stack([layer.voxels.astype(header.dtype, copy=False) for layer in layers], axis=-1)
+    if not suffix(path).endswith(".nrrd") and len(layers) == 1:
         write_volume(path, Volume(voxels[..., 0], grid))
         return
-    keys = {"Segmentation_MasterRepresentation": "Binary labelmap"} if labels.segments else {}
-    for number, segment in enumerate(labels.segments):
+    keys = {"Segmentation_MasterRepresentation": "Binary labelmap"} if header.segments else {}
+    for number, segment in enumerate(header.segments):
         own = {"ID": f"Segment_{number + 1}", **segment.details, "LabelValue": segment.value, "Layer": segment.layer}
         own["Name"] = segment.name or f"Label {segment.value}"
         own["Extent"] = " ".join(f"0 {size - 1}" for size in grid.shape[::-1])
         if segment.colour:
             own["Color"] = " ".join(f"{channel:.6g}" for channel in segment.colour)
         keys |= {f"Segment{number}_{key}": str(value) for key, value in own.items()}
-    layers = ("list", len(labels.layers)) if len(labels.layers) > 1 else None
-    write_nrrd(path, [voxels], labels.dtype, grid, first_axis=layers, keys=keys)
+    axis = ("list", len(layers)) if len(layers) > 1 else None
+    write_nrrd(path, [voxels], header.dtype, grid, first_axis=axis, keys=keys)
 
 
 def _read_dicom(path: Path, wanted: str | None) -> Volume:
@@ -126,9 +131,10 @@ def _whole_numbers(values: np.ndarray) -> np.ndarray:
     return rounded.astype(np.int32 if rounded.min() < 0 or rounded.max() > 255 else np.uint8)
 
 
-def _segments(keys: Mapping[str, str], layer_count: int) -> tuple[Segment, ...]:
+def _segments(raster: Raster) -> tuple[Segment, ...]:
+    layer_count = math.prod(raster.size[3:]) * raster.components
     described: dict[int, dict[str, str]] = {}
-    for key, value in keys.items():
+    for key, value in raster.keys.items():
         if found := re.fullmatch(r"Segment(\d+)_(\w+)", key):
             described.setdefault(int(found[1]), {})[found[2]] = value
     segments = tuple(_segment(number, own, layer_count) for number, own in sorted(described.items()))

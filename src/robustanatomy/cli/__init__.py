@@ -1,0 +1,63 @@
+"""The command line. Each command is a module with configure(parser), run(arguments) and an EXAMPLE."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from .. import __version__
+from ..errors import InputError
+from .console import BAD_INPUT, FAILED, INTERRUPTED, complain, explain
+
+COMMANDS = {
+    "demo": "Run both jobs on generated data, and write their reports",
+    "decompose": "Split the motion of cine clips into normal and abnormal, and list the events",
+    "correspond": "Give a cohort's surfaces the same points in the same order",
+    "repair": "Rank segmentations by how suspect they are, and write corrected copies",
+    "build-model": "Build a shape model from imperfect segmentations",
+    "evaluate": "Measure a model's generalisation, specificity and compactness, and export its modes",
+    "project": "Replace shapes by the nearest that a model can make",
+    "segment": "Find and outline a model's organ in new scans",
+    "compare": "Score label maps against reference labels",
+}
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if words is None else list(words)
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a kill also tidies up
+    try:
+        arguments = _parser(words[0] if words else "").parse_args(words)
+        return int(arguments.run(arguments))
+    except InputError as error:
+        complain(str(error))
+        return BAD_INPUT
+    except (OSError, MemoryError) as error:
+        complain(explain(error))
+        return FAILED
+    except KeyboardInterrupt:
+        complain("Stopped. Nothing was left half written.")
+        return INTERRUPTED
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _parser(chosen: str) -> argparse.ArgumentParser:
+    """Only the chosen command is imported, which keeps start-up short."""
+    parser = argparse.ArgumentParser(
+        prog="robustanatomy",
+        description="Rare motion in cine scans, and shape models from imperfect segmentations. A research tool.",
+        epilog="Start with 'robustanatomy demo'. Each command's --help has an example.",
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        own = commands.add_parser(
+            name, help=summary, description=f"{summary}.", formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+        if name == chosen:
+            command = import_module(f".{name.replace('-', '_')}", __name__)
+            command.configure(own)
+            own.epilog = f"example:\n  robustanatomy {name} {command.EXAMPLE}"
+            own.set_defaults(run=command.run)
+    return parser

@@ -1,0 +1,154 @@
+"""One job for each of many inputs: a bad case stops no other, and a rerun skips what is finished."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+from ..errors import InputError, concerning
+from ..io.cohorts import CaseFiles, named_apart
+from ..io.lists import read_list
+from ..io.outputs import OutputFolder
+from ..io.paths import LIST_SUFFIXES, reading, suffix
+from ..io.writing import write_table, write_text
+from ..parallel import run_all
+from ..progress import Progress, portion, silent
+from ..report.html import count
+from ..report.study_report import StudyEntry, study_page
+from .cluster import ClusterMap, mapper_for
+from .console import BAD_INPUT, DONE, FAILED, complain, explain, progress_bar, say
+
+TABLE, INDEX = "study.csv", "index.html"
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a study keeps of a case. It is stored as JSON, so that a rerun has it too."""
+
+    finding: str
+    columns: dict[str, Any] = field(default_factory=dict)
+    page: str = ""  # relative to the output folder
+    thumbnail: str = ""
+
+
+class CaseWork(Protocol):
+    """A command's work on one case. It is pickled for a cluster, so its paths are absolute."""
+
+    def other_inputs(self, case: CaseFiles) -> list[Path | None]: ...
+
+    def outputs(self, case: CaseFiles) -> list[str]: ...
+
+    def compute(self, case: CaseFiles, progress: Progress) -> Callable[[Path], Result]:
+        """What is returned writes the files into a folder."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    case: CaseFiles
+    result: Result
+    status: int = DONE
+    skipped: bool = False
+
+
+@dataclass(frozen=True)
+class Study:
+    command: str
+    work: CaseWork
+    folder: OutputFolder
+
+    def run_case(self, case: CaseFiles, progress: Progress = silent) -> Outcome:
+        job = self.folder.job(self.command, str(case.path.resolve()), self.work.outputs(case)[0])
+        with reading(case.path, "readable"):
+            fingerprint = self.folder.fingerprint([case.path, *self.work.other_inputs(case)], self.work)
+        if summary := job.finished(fingerprint):
+            return Outcome(case, Result(**summary), skipped=True)
+        job.check(self.work.outputs(case))
+        with concerning(case.path):
+            write = self.work.compute(case, progress)
+        summary = {}
+        with job.writing(fingerprint, summary) as draft:
+            result = write(draft)
+            summary.update(vars(result))
+        return Outcome(case, result)
+
+    def attempt(self, case: CaseFiles, progress: Progress = silent) -> Outcome:
+        try:
+            return self.run_case(case, progress)
+        except Exception as error:
+            return _failure(case, error)
+
+    def run(self, cases: Sequence[CaseFiles], scheduler: str | None, in_turn: bool = False) -> list[Outcome]:
+        """In turn suits work that spreads each case over the cores itself, and holds one case in memory."""
+        if len(cases) > 1:
+            self.folder.job(self.command).check([TABLE, INDEX])
+        with progress_bar() as progress, mapper_for(scheduler, progress, _lost) as mapper:
+            if isinstance(mapper, ClusterMap):
+                return run_all(self.attempt, map(_absolute, cases), "Cases", progress, mapper)
+            if len(cases) == 1:
+                return [self.run_case(cases[0], progress)]
+            if not in_turn:
+                return run_all(self.attempt, cases, "Cases", progress, mapper)
+            shares = (portion(progress, n / len(cases), (n + 1) / len(cases)) for n in range(len(cases)))
+            return list(map(self.attempt, cases, shares))
+
+    def close(self, outcomes: Sequence[Outcome], finding: str, subject: str, settings: Mapping[str, str]) -> int:
+        """Write the table and the index of several cases, and say how it went. The finding is that of them all."""
+        failed = [outcome for outcome in outcomes if outcome.status]
+        for outcome in failed:
+            complain(outcome.result.finding)
+        skipped = sum(outcome.skipped for outcome in outcomes)
+        if len(outcomes) > 1:
+            finding += f" {count(len(failed), 'case')} failed." if failed else ""
+            self._write_index(outcomes, finding, subject, settings)
+            earlier = f" Skipped {skipped} already finished." if skipped else ""
+            say(f"{finding}{earlier} Wrote {self.folder.root / INDEX} and the files beside it.")
+        elif not failed:
+            result, verb = outcomes[0].result, "Already finished:" if skipped else "Wrote"
+            say(f"{result.finding} {verb} {self.folder.root / result.page} and the files beside it.")
+        return min((outcome.status for outcome in failed), default=DONE)
+
+    def _write_index(
+        self, outcomes: Sequence[Outcome], finding: str, subject: str, settings: Mapping[str, str]
+    ) -> None:
+        rows, entries = [], []
+        for outcome in outcomes:
+            case, result = outcome.case, outcome.result
+            status = "failed" if outcome.status else "done"
+            # Folders are often named after patients, and these two files are meant to be sent.
+            text = result.finding.replace(f"{case.path}: ", "").replace(f"{case.path}/", "")
+            rows.append({"case": case.name, "status": status, **result.columns, "finding": text})
+            entries.append(StudyEntry(case.name, text, bool(outcome.status), result.page, result.thumbnail))
+        columns = [name for row in rows for name in row if name != "finding"]
+        with self.folder.job(self.command).writing() as draft:
+            write_table(draft / TABLE, rows, columns)
+            write_text(draft / INDEX, study_page(subject, finding, entries, settings))
+
+
+def find_inputs(paths: Sequence[Path], expand: Callable[[Path], list[Path]]) -> list[CaseFiles]:
+    """Each path is a case, a CSV list of cases, or a folder that expand finds cases in."""
+    found = []
+    for path in paths:
+        if path.is_dir():
+            found += [CaseFiles("", inner) for inner in expand(path) or [path]]
+        elif suffix(path) not in LIST_SUFFIXES:
+            found.append(CaseFiles("", path))
+        else:
+            for row in read_list(path):
+                if not (scan := row.files.get("image", row.files.get("file"))):
+                    raise InputError(f"line {row.line} names no scan", "Fill in its image column", path)
+                found.append(CaseFiles(row.name, scan, reference=row.files.get("reference", row.files.get("labels"))))
+    return named_apart(found)
+
+
+def _absolute(case: CaseFiles) -> CaseFiles:
+    return replace(case, path=case.path.absolute(), reference=case.reference and case.reference.absolute())
+
+
+def _failure(case: CaseFiles, error: BaseException) -> Outcome:
+    if isinstance(error, InputError):
+        return Outcome(case, Result(str(error)), BAD_INPUT)
+    return Outcome(case, Result(f"{case.path}: {explain(error)}"), FAILED)
+
+
+def _lost(case: CaseFiles) -> Outcome:
+    return Outcome(case, Result(f"{case.path}: every worker that tried it died. Give them more memory."), FAILED)
