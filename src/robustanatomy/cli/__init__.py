@@ -8,7 +8,7 @@ from importlib import import_module
 
 from .. import __version__
 from ..errors import InputError
-from .console import BAD_INPUT, FAILED, INTERRUPTED, complain, explain
+from .console import BAD_INPUT, FAILED, INTERRUPTED, complain, explain, quiet_libraries
 
 COMMANDS = {
     "demo": "Run both jobs on generated data, and write their reports",
@@ -28,7 +28,8 @@ def main(words: Sequence[str] | None = None) -> int:
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a kill also tidies up
     try:
         arguments = _parser(words[0] if words else "").parse_args(words)
-        return int(arguments.run(arguments))
+        with quiet_libraries():
+            return int(arguments.run(arguments))
     except InputError as error:
         complain(str(error))
         return BAD_INPUT

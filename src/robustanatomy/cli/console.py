@@ -1,8 +1,11 @@
 """What the user sees: a bar on a terminal, one closing line, and one message for a failure."""
 
+import os
 import sys
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
+from pathlib import Path
 from typing import TextIO
 
 from ..errors import InputError
@@ -26,6 +29,26 @@ def progress_bar() -> Iterator[Progress]:
             bar.update(min(done, 1.0) - bar.n)
 
         yield show
+
+
+@contextmanager
+def quiet_libraries() -> Iterator[None]:
+    """ITK, VTK and the codecs print their own complaints, which bury ours and may quote a header. -W shows them."""
+    if sys.warnoptions or sys.stderr is not sys.__stderr__:
+        yield
+        return
+    sys.stderr.flush()
+    with (
+        os.fdopen(os.dup(2), "w", 1, sys.stderr.encoding) as ours,
+        Path(os.devnull).open("wb") as nowhere,
+        redirect_stderr(ours),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(ours.fileno(), 2)
 
 
 def say(text: str, stream: TextIO | None = None) -> None:

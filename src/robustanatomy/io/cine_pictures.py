@@ -93,9 +93,9 @@ def read_video(path: Path) -> Clip:
     times = []
     with path.open("rb") as file, av.open(file, "r", VIDEO_CONTAINERS[path.suffix.lower()]) as container:
         stream = container.streams.video[0]
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         promised, rate = stream.frames, float(stream.average_rate or 0)
-        check_size(max(promised, 1), stream.height, stream.width)
+        check_size(max(promised, 1), stream.codec_context.height, stream.codec_context.width)
         for frame in container.decode(stream):
             check_size(len(frames) + 1, frame.height, frame.width)
             frames.append(frame.to_ndarray(format="rgb24"))

@@ -109,12 +109,12 @@ def _one_slice(clip: Clip, index: int) -> Clip:
 
 def _on_grid(labels: Volume, grid: Grid) -> np.ndarray:
     """By place in the patient or, where the labels have no geometry, pixel for pixel."""
-    if np.allclose(labels.grid.index_to_lps, np.eye(4)) and labels.grid.shape in (grid.shape, (1, *grid.shape[1:])):
+    if np.allclose(labels.grid.index_to_lps, np.eye(4)):
+        if labels.grid.shape not in (grid.shape, (1, *grid.shape[1:])):
+            raise InputError("it has neither a geometry nor the clip's size", "Draw it on one of the clip's frames")
         return np.broadcast_to(labels.voxels, grid.shape).copy()
     kji = np.rint(labels.grid.to_kji(grid.to_lps(np.moveaxis(np.indices(grid.shape), 0, -1)))).astype(int)
     inside = ((kji >= 0) & (kji < labels.grid.shape)).all(axis=-1)
-    if np.allclose(labels.grid.index_to_lps, np.eye(4)) and not np.allclose(grid.index_to_lps, np.eye(4)):
-        raise InputError("it has neither a geometry nor the clip's size", "Draw it on one of the clip's frames")
     result = np.zeros(grid.shape, labels.voxels.dtype)
     result[inside] = labels.voxels[tuple(kji[inside].T)]
     return result

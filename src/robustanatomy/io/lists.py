@@ -38,13 +38,20 @@ def read_list(path: Path) -> list[Listed]:
         data = path.read_bytes()
         text = unicodedata.normalize("NFC", data.decode(json.detect_encoding(data), errors="replace"))
         tables = [_table(_rows(text, separator), path.parent) for separator in SEPARATORS]
-        columns, rows = max(tables, key=lambda table: (len(table[0]), len(table[1])))
+        _, columns, rows = max(tables, key=lambda table: (table[0], len(table[1])))
         if not columns.keys() - {"name"}:
             raise InputError("no column of files was found", EXAMPLE)
         if not rows:
             raise InputError("it lists no cases", "Add a row for each")
         CASES.check(len(rows))
-        return [_listed(line, cells, columns, path.parent) for line, cells in rows]
+        listed = [_listed(line, cells, columns, path.parent) for line, cells in rows]
+        first: dict[Path | None, Listed] = {}
+        for row in listed:  # a row that is only repeated does no harm
+            file = next((row.files[role] for role in ("labels", "file", "image") if role in row.files), None)
+            other = first.setdefault(file, row)
+            if file and (other.name, other.files) != (row.name, row.files):
+                raise InputError(f"lines {other.line} and {row.line} both list {file.name}", "List each file once")
+        return listed
 
 
 def _rows(text: str, separator: str) -> list[Row]:
@@ -53,8 +60,8 @@ def _rows(text: str, separator: str) -> list[Row]:
     return [(line, cells) for line, cells in rows if any(cells)]
 
 
-def _table(rows: list[Row], folder: Path) -> tuple[dict[str, list[int]], list[Row]]:
-    """The columns that may have each role, and the rows of cases."""
+def _table(rows: list[Row], folder: Path) -> tuple[int, dict[str, list[int]], list[Row]]:
+    """How many files were found, which tells the right separator; the columns of each role; and the rows of cases."""
     body = [n for n, (_, cells) in enumerate(rows) if any(_is_file(cell, folder) for cell in cells)]
     first = body[0] if body else len(rows)
     start, headings = max(enumerate(cells for _, cells in rows[:first]), key=_heading_rank, default=(-1, []))
@@ -62,7 +69,7 @@ def _table(rows: list[Row], folder: Path) -> tuple[dict[str, list[int]], list[Ro
     columns: dict[str, list[int]] = {}
     for number, heading in enumerate(headings):
         role = _role(heading)
-        if role and (role == "name") != (number in with_files or (role != "name" and not body)):
+        if role and (role == "name" or number in with_files or not body):
             columns.setdefault(role, []).append(number)
     if not columns.keys() - {"name"} and len(with_files) == 1:
         columns["file"] = list(with_files)
@@ -74,11 +81,12 @@ def _table(rows: list[Row], folder: Path) -> tuple[dict[str, list[int]], list[Ro
         for n, (line, cells) in enumerate(rows)
         if n in body or (n > start and cells != headings and _is_case(cells, wanted, n < max(body, default=0)))
     ]
-    return columns, [(line, cells) for line, cells in cases if not cells[0].startswith("# ")]
+    found = sum(_is_file(cell, folder) and _locate(cell, folder).exists() for n in body for cell in rows[n][1])
+    return found, columns, [(line, cells) for line, cells in cases if not cells[0].startswith("# ")]
 
 
 def _is_case(cells: list[str], file_columns: list[int], more_follow: bool) -> bool:
-    has_file = any(number < len(cells) and cells[number] for number in file_columns)
+    has_file = any(number < len(cells) and cells[number].strip("0123456789.,") for number in file_columns)
     return (has_file and more_follow) if sum(map(bool, cells)) == 1 else (has_file or more_follow)
 
 
@@ -95,10 +103,11 @@ def _role(heading: str) -> str | None:
 
 def _is_file(cell: str, folder: Path) -> bool:
     """By its ending, or else as a path that exists, which DICOM folders and clips have to be."""
-    if len(cell) > 1000 or "\0" in cell or not cell.strip("./\\"):
+    if re.search(rb"\0|[^/\\]{256}|.{2000}", cell.encode()) or not cell.strip("./\\"):
         return False
-    named = suffix(Path(cell)) in VOLUME_SUFFIXES + MESH_SUFFIXES
-    return named or (max(map(len, cell.encode().split(b"/"))) < 256 and _locate(cell, folder).exists())
+    if cell.isalpha() and _role(cell):  # the heading "labels" is often the name of a folder too
+        return False
+    return suffix(Path(cell)) in VOLUME_SUFFIXES + MESH_SUFFIXES or _locate(cell, folder).exists()
 
 
 def _locate(cell: str, folder: Path) -> Path:

@@ -17,6 +17,13 @@ HEADER_BYTES = 1 << 16
 CLAIMS = rb"element (?:vertex|face) +(\d+)|^POINTS +(\d+)|NumberOf(?:Points|Polys)=\"(\d+)"
 STL_HEADER, STL_TRIANGLE = 84, 50  # bytes
 BYTES_PER_POINT = 600  # the most that any format takes: ASCII STL, with two triangles a point
+PLY_TYPES = {
+    1: b"char uchar int8 uint8",
+    2: b"short ushort int16 uint16",
+    4: b"int uint int32 uint32 float float32",
+    8: b"double float64",
+}
+PLY_BYTES = {name: size for size, names in PLY_TYPES.items() for name in names.split()}
 RAS_TO_LPS = np.array([-1.0, -1.0, 1.0])
 LABEL_ARRAY = "LabelValue"
 
@@ -30,9 +37,9 @@ def read_mesh(path: str | Path) -> tuple[Surface, np.ndarray | None]:
         with path.open("rb") as file:
             header = file.read(HEADER_BYTES)
         _check_claims(path, header)
-        mesh, stated = _read_polygons(path)
+        mesh, stated = _read_polygons(path, header)
         if not mesh.GetNumberOfPolys():
-            raise InputError("it holds no triangles", "Give a surface mesh, not a point cloud or an image")
+            raise InputError("it holds no triangles: it is cut short, or a point cloud", "Give a whole surface mesh")
         MESH_POINTS.check(mesh.GetNumberOfPoints())
         points = vtk_to_numpy(mesh.GetPoints().GetData()).astype(float)
         triangles = vtk_to_numpy(mesh.GetPolys().GetConnectivityArray()).reshape(-1, 3).astype(np.intp)
@@ -69,9 +76,9 @@ def write_mesh(path: Path, surface: Surface, point_data: Mapping[str, np.ndarray
         path.write_text(writer.GetOutputString(), encoding="utf-8")
         return
     with TemporaryDirectory() as folder:  # these writers do not all report a full disk; Python's copy does
-        writer.SetFileName(str(Path(folder) / "mesh"))
+        writer.SetFileName(str(Path(folder) / f"mesh{suffix(path)}"))
         writer.Write()
-        path.write_bytes((Path(folder) / "mesh").read_bytes())
+        path.write_bytes((Path(folder) / f"mesh{suffix(path)}").read_bytes())
 
 
 def _writer(kind: str) -> Any:
@@ -104,28 +111,45 @@ def _check_claims(path: Path, header: bytes) -> None:
             raise InputError("it is cut short", DAMAGED)
     elif counts := [int(b"".join(found)) for found in re.findall(CLAIMS, header, re.MULTILINE)]:
         MESH_POINTS.check(max(counts[0], max(counts) // 2))  # a closed mesh has two triangles for each point
+    if suffix(path) == ".ply" and not _ply_is_whole(path, header):
+        raise InputError("it is cut short", DAMAGED)
 
 
-def _read_polygons(path: Path) -> tuple[Any, str]:
+def _ply_is_whole(path: Path, start: bytes) -> bool:
+    """VTK crashes on a PLY file that holds less than its header promises."""
+    header = re.match(rb"(?s).*?end_header\s*?\n", start)
+    if header is None:
+        return False
+    elements = re.findall(rb"element +(\w+) +(\d+)((?s:.*?))(?=\nelement|end_header)", header[0])
+    if b"format ascii" in header[0]:
+        lines = path.read_bytes()[header.end() :].rstrip().splitlines()
+        last, ends_in_face = b"".join(lines[-1:]).split(), elements[-1][0] == b"face"
+        return len(lines) >= sum(int(count) for _, count, _ in elements) and (len(last) > 3 or not ends_in_face)
+    least = header.end()
+    for _, count, properties in elements:
+        for counter, kind, name in re.findall(rb"property +(?:list +(\w+) +)?(\w+) +(\w+)", properties):
+            items = 3 * name.startswith(b"vertex_ind") if counter else 1
+            least += int(count) * (PLY_BYTES.get(counter, 0) + items * PLY_BYTES[kind])
+    return path.stat().st_size >= least
+
+
+def _read_polygons(path: Path, header: bytes) -> tuple[Any, str]:
     """Triangles, and what the file says of its coordinates."""
     from vtkmodules.vtkFiltersCore import vtkTriangleFilter
 
-    reader, complaints = _reader(suffix(path)), []
+    reader, complaints = _reader(suffix(path), header), []
     for source in (reader, reader.GetExecutive()):
-        for event in ("ErrorEvent", "WarningEvent"):
-            source.AddObserver(event, lambda _, event: complaints.append(event))
+        source.AddObserver("ErrorEvent", lambda _, event: complaints.append(event))
     reader.SetFileName(str(path))
     reader.Update()
     mesh = reader.GetOutput()
-    if "ErrorEvent" in complaints or reader.GetErrorCode() or mesh is None:
+    if complaints or reader.GetErrorCode() or mesh is None:
         raise InputError("it is damaged, cut short or not a surface mesh", DAMAGED)
     stated = _stated_space(reader, suffix(path))
     if mesh.IsA("vtkUnstructuredGrid"):
         from vtkmodules.vtkFiltersGeometry import vtkGeometryFilter
 
         mesh = _filtered(vtkGeometryFilter(), mesh)
-    if not mesh.IsA("vtkPolyData"):
-        raise InputError("it holds an image, not a surface", "Save it as NRRD or NIfTI")
     return _filtered(vtkTriangleFilter(), mesh), stated
 
 
@@ -135,16 +159,17 @@ def _filtered(algorithm: Any, mesh: Any) -> Any:
     return algorithm.GetOutput()
 
 
-def _reader(kind: str) -> Any:
+def _reader(kind: str, header: bytes) -> Any:
     if kind == ".vtp":
         from vtkmodules.vtkIOXML import vtkXMLPolyDataReader
 
         return vtkXMLPolyDataReader()
     from vtkmodules.vtkIOGeometry import vtkOBJReader, vtkSTLReader
-    from vtkmodules.vtkIOLegacy import vtkDataSetReader
+    from vtkmodules.vtkIOLegacy import vtkPolyDataReader, vtkUnstructuredGridReader
     from vtkmodules.vtkIOPLY import vtkPLYReader
 
-    return {".stl": vtkSTLReader, ".obj": vtkOBJReader, ".ply": vtkPLYReader, ".vtk": vtkDataSetReader}[kind]()
+    legacy = vtkUnstructuredGridReader if b"DATASET UNSTRUCTURED_GRID" in header else vtkPolyDataReader
+    return {".stl": vtkSTLReader, ".obj": vtkOBJReader, ".ply": vtkPLYReader, ".vtk": legacy}[kind]()
 
 
 def _stated_space(reader: Any, kind: str) -> str:

@@ -1,6 +1,7 @@
-"""NRRD with a list axis, as Slicer's sequences and segmentations have. SimpleITK cannot write these."""
+"""What SimpleITK cannot do with NRRD: write a list axis, and read a time axis beside a patient space."""
 
 import gzip
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
@@ -10,6 +11,50 @@ import numpy as np
 from ..geometry import Grid
 
 FLOAT_TYPES = {"float32": "float", "float64": "double"}  # NRRD knows the integer types by numpy's names
+
+LONGEST_HEADER = 1 << 23  # bytes; a long sequence with attributes on every frame has a few MB
+# What each field with an entry for every axis says of an added one.
+ADDED_AXIS = {"sizes": "1", "kinds": "domain", "labels": '""', "units": '""', "spacings": "nan"}
+UNUSED_FIELDS = r"^(centers|centerings|thicknesses|axis ?mins|axis ?maxs): .*\n"
+
+
+def read_header(path: Path) -> str:
+    lines = []
+    with path.open("rb") as file:
+        while (line := file.readline(LONGEST_HEADER)).strip() and file.tell() < LONGEST_HEADER:
+            lines.append(line.decode(errors="replace").rstrip("\r\n") + "\n")
+    return "".join(lines)
+
+
+def field(header: str, name: str) -> str:
+    found = re.search(rf"^{name}: (.*)", header, re.MULTILINE)
+    return found[1].strip() if found else ""
+
+
+def restated_header(path: Path, header: str) -> str | None:
+    """A detached header for the same data that ITK accepts, where it would refuse the file's own.
+
+    ITK wants exactly three axes that are no list. So time becomes a list, and a plane gets a third axis of length 1.
+    """
+    steps = re.findall(r"\(([^,()]+),([^,()]+),([^,()]+)\)", field(header, "space directions"))
+    kinds = field(header, "kinds")
+    if len(steps) != 2 and not (len(steps) == 3 and "time" in kinds):
+        return None
+    fields = {"kinds": kinds.replace("time", "list")} if kinds else {}
+    if len(steps) == 2:
+        normal = np.cross(*np.array(steps, float))
+        for name, entry in {**ADDED_AXIS, "space directions": _vector(normal / np.linalg.norm(normal))}.items():
+            if entries := fields.get(name, field(header, name)):
+                fields[name] = f"{entries} {entry}"
+        fields["dimension"] = str(int(field(header, "dimension")) + 1)
+    detached = field(header, "data ?file")
+    fields["data file"] = str((path.parent / detached if detached else path).absolute())
+    if not detached:
+        fields["line skip"] = str(header.count("\n") + 1)
+    kept = re.sub(rf"^({'|'.join(fields)}|datafile): .*\n|{UNUSED_FIELDS}", "", header, flags=re.MULTILINE)
+    magic, _, rest = kept.partition("\n")
+    dimension = f"dimension: {fields.pop('dimension')}\n" if "dimension" in fields else ""  # it precedes its uses
+    return f"{magic}\n{dimension}{rest}" + "".join(f"{name}: {value}\n" for name, value in fields.items())
 
 
 def write_nrrd(

@@ -19,7 +19,7 @@ STEADY = 0.2  # share of its contrast by which lossy compression makes text flic
 PIXELS_PER_STROKE = 110  # of the frame's longer side
 TEXT_WINDOW, TEXT_EDGES = (2, 6), 4.0  # a window of text has this many edges on an average row; a line has two
 TRACE_LENGTH = 8
-EDGE_BAND = 0.3  # grey traces run in this share of the height at the top or bottom
+EDGE_BAND = 0.3  # traces run in this share of the height at the top or bottom
 SMALL_PATCH = 0.2  # a live patch under this share of the largest is a clock or a marker
 
 
@@ -58,7 +58,8 @@ def find_anatomy(pixels: np.ndarray, picture: np.ndarray | None = None) -> np.nd
     still = (still > INK_CONTRAST) & (np.ptp(bright, axis=0) <= (STEADY * still if pixels.dtype == np.uint8 else 0))
     coloured = _chroma(sample) > COLOURED * span
     coloured &= np.count_nonzero(coloured) < np.count_nonzero(bright > COLOURED) / 2
-    text, traces = _text(still, stroke), _traces(bright, ink, coloured, stroke)
+    strong = (coloured & (ink > INK_CONTRAST)) | ((ink > TRACE_CONTRAST) & (bright > TRACE_BRIGHTNESS))
+    text, traces = _text(still, strong.any(axis=0), stroke), _traces(strong, stroke)
     if picture is None and not (text.any() or traces.any()):
         return None
     drawn = ndimage.maximum_filter(text, (2 * stroke + 1, 4 * stroke + 1)) | ndimage.maximum_filter(still, 3)
@@ -79,24 +80,23 @@ def _chroma(pixels: np.ndarray) -> np.ndarray:
     return _brightest(pixels) - np.minimum.reduce([pixels[..., channel] for channel in range(pixels.shape[-1])])
 
 
-def _text(still: np.ndarray, stroke: int) -> np.ndarray:
+def _text(still: np.ndarray, changing: np.ndarray, stroke: int) -> np.ndarray:
     from scipy import ndimage
 
     height, width = (side * stroke for side in TEXT_WINDOW)
     edges = np.diff(still, axis=1, prepend=False).astype(np.float32)
     crowded = ndimage.uniform_filter(edges, (height, width), mode="constant") * width >= TEXT_EDGES
-    # A word's neighbours on its line go with it, however sparse their letters are.
-    lines = ndimage.maximum_filter(still, (stroke, width))
-    return still & ndimage.binary_propagation(crowded & lines, mask=lines)
+    # A word's neighbours on its line go with it, however sparse their letters are, and so does a running clock.
+    ink = still | (changing & (crowded & still).any(axis=1, keepdims=True))
+    lines = ndimage.maximum_filter(ink, (stroke, width))
+    return ink & ndimage.binary_propagation(crowded & lines, mask=lines)
 
 
-def _traces(bright: np.ndarray, ink: np.ndarray, coloured: np.ndarray, stroke: int) -> np.ndarray:
+def _traces(strong: np.ndarray, stroke: int) -> np.ndarray:
     from scipy import ndimage
 
-    rows = bright.shape[1]
-    near_edge = (np.abs(np.linspace(-0.5, 0.5, rows)) > 0.5 - EDGE_BAND)[:, None]
-    strong = (coloured & (ink > INK_CONTRAST)) | ((ink > TRACE_CONTRAST) & (bright > TRACE_BRIGHTNESS))
-    swept = np.zeros(bright.shape[1:], bool)
+    near_edge = (np.abs(np.linspace(-0.5, 0.5, strong.shape[1])) > 0.5 - EDGE_BAND)[:, None]
+    swept = np.zeros(strong.shape[1:], bool)
     for frame in strong[(strong & near_edge).any(axis=(1, 2))]:
         pieces, _ = ndimage.label(ndimage.maximum_filter(frame, 3))
         for number, box in enumerate(ndimage.find_objects(pieces), 1):

@@ -3,11 +3,13 @@
 import gzip
 import math
 import os
-import re
 import shlex
+import shutil
+import weakref
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 import numpy as np
@@ -15,12 +17,12 @@ import numpy as np
 from ..errors import InputError
 from ..geometry import Grid
 from ..limits import VOXELS
+from . import nrrd
 from .paths import DAMAGED, suffix
 
 FORMATS = "a NIfTI, NRRD or MetaImage file"
 NRRD, NIFTI, META = "NrrdImageIO", "NiftiImageIO", "MetaImageIO"
 LIBRARIES = {"nii": NIFTI, "gz": NIFTI, "nrrd": NRRD, "nhdr": NRRD, "mha": META, "mhd": META}
-NRRD_FIELD_BYTES = 1 << 16  # the fields come before the keys, which may run to megabytes
 
 
 def library_for(path: Path) -> str:
@@ -33,6 +35,7 @@ class Raster:
 
     path: Path
     reader: Any
+    header: str  # of an NRRD file
 
     @classmethod
     def open(cls, path: Path) -> "Raster":
@@ -40,9 +43,15 @@ class Raster:
 
         reader = sitk.ImageFileReader()
         reader.SetImageIO(library_for(path))
+        header = nrrd.read_header(path) if library_for(path) == NRRD else ""
         reader.SetFileName(str(path))
+        if restated := nrrd.restated_header(path, header):
+            header, scratch = restated, mkdtemp()
+            weakref.finalize(reader, shutil.rmtree, scratch, ignore_errors=True)
+            reader.SetFileName(str(Path(scratch) / "restated.nhdr"))
+            Path(reader.GetFileName()).write_text(header, encoding="utf-8")
         reader.ReadImageInformation()
-        raster = cls(path, reader)
+        raster = cls(path, reader, header)
         VOXELS.check(math.prod(raster.size) * raster.components)
         return raster
 
@@ -66,12 +75,7 @@ class Raster:
 
     def per_axis(self, field: str) -> list[str]:
         """An NRRD field such as kinds or units, of which SimpleITK passes on more or less by version."""
-        if library_for(self.path) != NRRD:
-            return []
-        with self.path.open("rb") as file:
-            header = re.split(rb"\n\r?\n", file.read(NRRD_FIELD_BYTES), maxsplit=1)[0]
-        found = re.search(rf"^{field}: (.*)", header.decode(errors="replace"), re.MULTILINE)
-        return shlex.split(found[1].lower()) if found else []
+        return shlex.split(nrrd.field(self.header, field).lower())
 
     def grid(self, axes: tuple[int, ...] = (0, 1, 2)) -> Grid:
         """Of the given axes. Where there are two, the third is their normal and has length 1."""

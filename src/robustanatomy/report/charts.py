@@ -21,6 +21,7 @@ class Curve:
     y: np.ndarray
     colour: str = ""
     point_names: Sequence[str] = ()  # with these, dots in place of a line
+    width: float = 1.6
 
 
 @dataclass(frozen=True)
@@ -106,4 +107,4 @@ def _drawn(curve: Curve, colour: str, x: Axis, y: Axis) -> list[Html]:
             for name, (cx, cy) in zip(names, points, strict=True)
         ]
     path = " ".join(f"{px},{py}" for px, py in points)
-    return [tag("polyline", points=path, fill="none", stroke=colour, stroke_width=1.6, stroke_linejoin="round")]
+    return [tag("polyline", points=path, fill="none", stroke=colour, stroke_width=curve.width, stroke_linejoin="round")]

@@ -1,5 +1,6 @@
 """The page of a model: how good it is, and what its modes look like."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from ..shape import ShapeModel
 
 PICTURED_MODES = 3
+SHOWN_CASES = 12
 THIRD = (310, 230)
 
 
@@ -53,6 +55,7 @@ def _curves(evaluation: Evaluation) -> list[Html]:
     figures = []
     for name, factor, title, meaning in measures:
         curves = [Curve(one.method, one.modes, factor * getattr(one, name)) for one in evaluation.methods]
+        curves[0] = replace(curves[0], width=4)  # the model's own shows even under an equal curve
         figures.append(figure(chart(curves, "Modes", title, THIRD), meaning))
     return [row(figures)] + [legend(curves)] * (len(curves) > 1)
 
@@ -102,7 +105,11 @@ def _cases(evaluation: Evaluation) -> list[Html]:
         ]
         for case in np.argsort(-errors)
     ]
-    listing = table(["Case", "Error when left out", *(f"Mode {mode + 1}" for mode in range(scores.shape[1]))], rows)
+    listing = table(
+        ["Case", "Error when left out", *(f"Mode {mode + 1}" for mode in range(scores.shape[1]))],
+        rows,
+        fold_after=SHOWN_CASES,
+    )
     explanation = note("Each case's place along the modes, in standard deviations. Point at a dot for its name.")
     if scores.shape[1] < 2:
         return [listing]

@@ -60,15 +60,21 @@ def facts(items: Mapping[str, object]) -> Html:
 
 
 def table(
-    headings: Sequence[str], rows: Iterable[Sequence[object]], attributes: Sequence[Mapping[str, object]] = ()
+    headings: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    attributes: Sequence[Mapping[str, object]] = (),
+    fold_after: int | None = None,
 ) -> Html:
-    """Attributes are those of each row."""
+    """Attributes are those of each row. Rows past the fold open on a click."""
     body = [
         tag("tr", [tag("td", cell) for cell in cells], **(attributes[number] if attributes else {}))
         for number, cells in enumerate(rows)
     ]
     head = tag("thead", tag("tr", [tag("th", heading) for heading in headings]))
-    return tag("div", tag("table", head, tag("tbody", body)), class_="table")
+    shown = tag("table", head, tag("tbody", body[:fold_after]))
+    rest = body[fold_after:] if fold_after else []
+    folded = tag("details", tag("summary", f"{len(rest):,} more"), tag("table", head, tag("tbody", rest)))
+    return tag("div", shown, folded if rest else None, class_="table")
 
 
 def bar(share: float, text: str, alert: bool = False) -> Html:

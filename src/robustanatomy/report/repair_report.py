@@ -11,7 +11,7 @@ from .slices import Cut
 from .surfaces import Camera
 
 MOST_PICTURED = 20  # about 50 kB each
-MOST_CHANGES = 8
+SHOWN_CHANGES = 4
 GIVEN, REPAIRED = "#ff5a4d", "#3ddc97"
 WORDS = {"leak": "leak removed", "island": "island removed", "gap": "gap filled", "hole": "hole filled"}
 
@@ -25,7 +25,7 @@ def repair_page(repair: Repair, cases: Sequence[Case] = ()) -> str:
     )
     rest = sum(bool(case.changes) for case in repair.cases) - len(pictured)
     details = [_details(case, cases[case.index] if cases else None) for case in pictured]
-    details += [[note(f"The table above has the other {count(rest, 'case')}.")]] if rest else []
+    details += [[note(f"The table above lists {count(rest, 'more changed case')}.")]] if rest else []
     notes = [note(text) for text in repair.cohort.notes]
     return page(
         f"Repair of {count(len(repair.cases), 'segmentation')}",
@@ -48,7 +48,7 @@ def _ranking(repair: Repair, pictured: Sequence[RepairedCase]) -> Html:
         ]
         for rank, case in enumerate(repair.cases, 1)
     ]
-    return table(["", "Case", "Suspicion", "Outcome", "Changed"], rows)
+    return table(["", "Case", "Suspicion", "Outcome", "Changed"], rows, fold_after=MOST_PICTURED)
 
 
 def _outcome(case: RepairedCase) -> str:
@@ -75,14 +75,12 @@ def _details(case: RepairedCase, given: Case | None) -> list[Html]:
     ]
     rows = [
         [_what(one), one.part.title, f"{one.volume_mm3:,.0f} mm\u00b3", f"{one.depth_mm:.1f} mm", place(one.centre_lps)]
-        for one in case.changes[:MOST_CHANGES]
+        for one in case.changes
     ]
-    more = len(case.changes) - MOST_CHANGES
     return [
         tag("h3", case.name, " (kept as it was)" if case.kept else "", id=f"case-{case.index}"),
         row(figures),
-        table(["Change", "Part", "Volume", "Depth", "Place (mm)"], rows),
-        note(f"And {count(more, 'smaller change')}." if more > 0 else ""),
+        table(["Change", "Part", "Volume", "Depth", "Place (mm)"], rows, fold_after=SHOWN_CHANGES),
     ]
 
 

@@ -9,7 +9,9 @@ from ..shape.mesh import Surface, normals, unit
 
 SUPERSAMPLING = 2
 LIGHT = unit(np.array([-0.35, 0.45, 0.82]))  # from the upper left, in the camera's axes
-AMBIENT = 0.38
+AMBIENT = 0.45
+# Left, anterior and superior: the sides that face the viewer, or the top of the picture.
+SIDES = np.diag([1.0, -1.0, 1.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,9 +24,8 @@ class Camera:
     def framing(cls, points: np.ndarray, feature: np.ndarray | None = None) -> "Camera":
         """From the broad side, with the long axis upright; or turned so that a feature stands out at the right."""
         middle = points.mean(axis=0)
-        thin, _, up = np.linalg.eigh(np.cov(points.T))[1].T
-        up = up * np.sign(up[np.abs(up).argmax()])
-        towards = thin * -np.sign(thin[np.abs(thin).argmax()])
+        thin, _, long = np.argsort(points.var(axis=0))
+        towards, up = SIDES[thin], SIDES[long]
         if feature is not None:
             nearby = points[np.argsort(np.linalg.norm(points - feature, axis=1))[: len(points) // 4]]
             outwards = np.cross(np.cross(up, feature - nearby.mean(axis=0)), up)

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from file_samples import texture, write_video
+from PIL import Image, ImageDraw
+
+from robustanatomy import io
+
+COUNT, ROWS, COLS = 30, 180, 240
+
+
+def scan(fills_screen):
+    """Tissue that slides, with noise: in a disc on black, or over the whole picture."""
+    rng, tissue = np.random.default_rng(0), texture(ROWS + 20, COLS)
+    frames = np.stack([tissue[shift : shift + ROWS] for shift in (10 + 8 * np.sin(np.arange(COUNT))).astype(int)])
+    disc = np.hypot(*(np.indices((ROWS, COLS)) - np.array([90, 120])[:, None, None])) < 62
+    return ((0.8 * frames + rng.normal(0, 3, frames.shape)).clip(0, 255) * (disc | fills_screen)).astype(np.uint8), disc
+
+
+def annotated(frames, trace_colour):
+    """With a name, a running clock and a scrolling trace; and where they are."""
+    pictures, ink = [], Image.new("L", (COLS, ROWS))
+    for number, frame in enumerate(frames):
+        pictures.append(Image.fromarray(frame).convert("RGB"))
+        x = np.arange(10, 230)
+        trace = list(zip(x, 170 - 14 * np.exp(-(((x + 5 * number) % 45 - 20) ** 2) / 8), strict=True))
+        for pen, colours in (
+            (ImageDraw.Draw(pictures[-1]), ("white", trace_colour)),
+            (ImageDraw.Draw(ink), (255, 255)),
+        ):
+            pen.text((4, 3), f"QUILLFEATHER ZED 12.04.1987 10:{number:02}", colours[0], font_size=11)
+            pen.line(trace, colours[1])
+    return np.stack(pictures), np.asarray(ink) > 60
+
+
+@pytest.mark.parametrize("fills_screen", [False, True])
+@pytest.mark.parametrize("trace_colour", ["white", "lime"])
+@pytest.mark.parametrize("lossy", [False, True])
+def test_text_and_traces_are_blanked_and_the_tissue_is_kept(tmp_path, fills_screen, trace_colour, lossy):
+    frames, disc = scan(fills_screen)
+    pixels, ink = annotated(frames, trace_colour)
+    if lossy:
+        cine = io.read_cine(write_video(tmp_path / "a.mp4", pixels, "libx264", crf="20", preset="veryfast"))
+        grey, anatomy = cine.frames, cine.anatomy
+    else:
+        grey, anatomy = io.without_overlays(pixels[:, None])
+        assert np.array_equal(grey[:, 0, anatomy], frames[:, anatomy])
+    assert anatomy[ink].mean() < 0.01
+    assert anatomy[disc].mean() > 0.95
+    assert np.ptp(grey[:, 0, ~anatomy]) == 0
+
+
+@pytest.mark.parametrize("fills_screen", [False, True])
+def test_a_clean_clip_is_left_alone_even_with_a_still_bright_rim(fills_screen):
+    frames, _ = scan(fills_screen)
+    radius = np.hypot(*(np.indices((ROWS, COLS)) - np.array([90, 120])[:, None, None]))
+    frames = np.maximum(frames, (300 * np.exp(-((radius - 80) ** 2) / 8)).clip(0, 255).astype(np.uint8))
+    grey, anatomy = io.without_overlays(frames[:, None])
+    assert anatomy is None and np.array_equal(grey[:, 0], frames)
+
+
+def test_doppler_colour_goes_dark_but_a_clip_that_is_all_colour_keeps_its_contrast():
+    frames, _ = scan(True)
+    pixels = np.stack([frames] * 3, axis=-1)[:, None]
+    pixels[:, :, 80:100, 100:130] = (230, 20, 0)
+    assert not io.without_overlays(pixels)[0][:, 0, 80:100, 100:130].any()
+    green = io.without_overlays(pixels * np.array([0, 1, 0], np.uint8))[0]
+    assert np.corrcoef(green[0, 0, :60].ravel(), frames[0, :60].ravel())[0, 1] > 0.99
