@@ -22,7 +22,7 @@ from .settings import ModelSettings
 
 def build_model(
     cases: Sequence[Case],
-    settings: ModelSettings = ModelSettings(),
+    settings: ModelSettings = ModelSettings(),  # noqa: B008 - frozen
     *,
     keep: Collection[str] = (),
     progress: Progress = silent,
@@ -56,7 +56,7 @@ def build_model(
     return model
 
 
-def model_of(cohort: Cohort, settings: ModelSettings = ModelSettings()) -> ShapeModel:
+def model_of(cohort: Cohort, settings: ModelSettings = ModelSettings()) -> ShapeModel:  # noqa: B008 - frozen
     """The model of shapes that already correspond."""
     method, poses = BY_NAME[settings.method], align(cohort.repaired, cohort.mirrored)
     given, mended = (poses(points).astype(np.float32) for points in (cohort.points, cohort.repaired))

@@ -11,6 +11,7 @@ from .. import limits
 from ..errors import InputError
 from ..parallel import Mapper, run_all, thread_map
 from ..progress import Progress, portion, silent
+from .anchoring import anchor
 from .cases import Case, Part
 from .deformation import Template, cast, fit
 from .matching import match_parts
@@ -24,13 +25,14 @@ from .targets import Target, case_targets, main_pieces, tidied
 from .template import remesh, vote
 
 ROUNDS = 3  # of fitting and mending; each fit ignores the damage that the round before found
+ANCHORED = 2
 LEAST_PART_POINTS = 20
 VOTERS = 40  # more cases no longer change the first template
 
 
 def correspond(
     cases: Sequence[Case],
-    settings: CorrespondenceSettings = CorrespondenceSettings(),
+    settings: CorrespondenceSettings = CorrespondenceSettings(),  # noqa: B008 - frozen
     *,
     progress: Progress = silent,
     mapper: Mapper = thread_map,
@@ -101,8 +103,8 @@ def match_to(cases: Sequence[Case], parts: Sequence[Part], surfaces: Sequence[Su
     poses = find_poses(targets, reference, mirror, thread_map)
     part_poses = run_all(partial(_part_poses, reference=reference), zip(targets, poses, strict=True))
     trusted, starts = [np.ones(len(surface.points), bool) for surface in surfaces], [None] * len(parts)
-    items = [(own, placed, trusted, starts) for own, placed in zip(targets, part_poses, strict=True)]
-    return np.array(run_all(partial(_fit_case, templates=run_all(Template.of, surfaces)), items))
+    items = [(own, placed, starts, trusted) for own, placed in zip(targets, part_poses, strict=True)]
+    return np.array([own for own, _ in run_all(partial(_fit_case, templates=run_all(Template.of, surfaces)), items)])
 
 
 def require_cases(count: int, least: int, job: str) -> None:
@@ -186,15 +188,15 @@ def _fit_all(
     counts = [len(surface.points) for surface in surfaces]
     ends = np.cumsum(counts)[:-1]
     missing = np.repeat([[part is None for part in case] for case in targets], counts, axis=1)
-    flagged = missing
     starts: list = [[None] * len(surfaces)] * len(targets)
+    flagged = missing
     for turn in range(ROUNDS):
         templates = run_all(Template.of, surfaces)
-        items = zip(targets, part_poses, (np.split(~own, ends) for own in flagged), starts, strict=True)
+        items = zip(targets, part_poses, starts, (np.split(own, ends) for own in flagged), strict=True)
         step = portion(progress, turn / ROUNDS, (turn + 0.8) / ROUNDS)
         fitted = run_all(partial(_fit_case, templates=templates), items, "Matching points", step, mapper)
-        points = np.array([pose(own) for pose, own in zip(poses, fitted, strict=True)])
-        mended = mend(points, triangles, missing, settings.sensitivity)
+        points = np.array([pose(own) for pose, (own, _) in zip(poses, fitted, strict=True)])
+        mended = mend(points, triangles, missing, np.array([own for _, own in fitted]), settings.sensitivity)
         flagged = mended.flagged
         parts = np.split(mended.points, ends, axis=1)
         placed = [fit_pose(own, surface.points, scale=True) for own, surface in zip(parts, surfaces, strict=True)]
@@ -202,15 +204,19 @@ def _fit_all(
             Surface(p(own).mean(axis=0), s.triangles) for p, own, s in zip(placed, parts, surfaces, strict=True)
         ]
         part_poses = [[pose.then(own[case]) for own in placed] for case, pose in enumerate(poses)]
-        starts = [[pose.inverse()(own[case]) for own in parts] for case, pose in enumerate(poses)]
+        if turn >= ANCHORED - 1:
+            starts = [[pose.inverse()(own[case]) for own in parts] for case, pose in enumerate(poses)]
     return np.where(missing[..., None], mended.points, points), mended
 
 
-def _fit_case(item: tuple, templates: list[Template]) -> np.ndarray:
-    points = []
-    for template, target, pose, trusted, start in zip(templates, *item, strict=True):
+def _fit_case(item: tuple, templates: list[Template]) -> tuple[np.ndarray, np.ndarray]:
+    points, doubted = [], []
+    for template, target, pose, start, doubt in zip(templates, *item, strict=True):
         own = template.surface.points
         if target:
-            own = cast(Surface(fit(template, target, pose, trusted, start), template.surface.triangles), target)
+            if start is None:
+                start, doubt = anchor(template, target, pose)
+            own = cast(Surface(fit(template, target, pose, start, ~doubt), template.surface.triangles), target)
         points.append(own)
-    return np.concatenate(points)
+        doubted.append(doubt)
+    return np.concatenate(points), np.concatenate(doubted)

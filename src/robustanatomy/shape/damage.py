@@ -1,142 +1,134 @@
-"""Finding leaks, bulges and dents: regions that stand out from what the other shapes and their surroundings predict.
+"""Finding leaks, bulges and dents: regions where a shape stands out from what the other shapes predict.
 
-How far a shape lies outside the mean is modelled as a Gaussian process over a few hundred nodes. Discs of all
-places and sizes are then tested against it as matched filters, and the regions they find are grown to their edges.
+Discs of every place and size are laid over the residual along the normal, as matched filters. The strongest is
+left out of the prediction and grown to its edge, and the search goes on. It all happens on a few hundred nodes.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from .deformation import radius_of
-from .mesh import Surface, dot, edge_lengths, lengths, normals, squared_distances
+from .mesh import Surface, dot, edge_lengths, normals, radius_of
+from .prediction import Predictor
 
-# Lengths are in radii of a sphere with the piece's area.
-DISC_RADII = (0.35, 0.5, 0.7, 1.0)
-THRESHOLDS = (5.0, 6.0, 7.0, 8.0)
-FOLDS = 5
-REACH = 0.7
-TAPER = 0.7
-SHARES = (0.3, 0.4, 0.3, 0.01)
-MOST_REGIONS = 4
-MOST_DAMAGE = 0.65
-EDGE = 0.25
-RIM = 0.1
-GROW = 3
-OWN = 0.5
-MAD_TO_SD = 1.4826
-FLOOR = 0.005
+# Lengths are in radii of a sphere with the piece's area; thresholds are in standard deviations.
+DISC_RADII = np.array([0.3, 0.45, 0.65, 0.9])
+DISC_RIM = 0.3  # the share of the radius over which a disc falls to zero
+SMALL_DISC_POWER = 0.5  # sound anatomy has more small surprises than large ones, so small discs must score more
+# Damage inflates the spread that it is measured by, so the first rounds are lenient.
+FIRST_THRESHOLDS = (1.5, 2.2, 3.0)
+# Where most shapes are damaged, a doubtful region probably is too; where few are, it is probably anatomy.
+RARE_THRESHOLD, COMMON_THRESHOLD = 7.0, 4.6
+LAST_ROUNDS = 2
+INWARD = 1.5  # a leak drags the fit outwards, which looks like a dent elsewhere
+DOUBTED = 0.5  # a region that was left out of the fit from the start looks about twice as high
+MOST_REGIONS, MOST_DAMAGE = 3, 0.7
+EDGE = 1.25  # a region ends where the residual falls below this
+GROWTH_ROUNDS = 2
+LOCAL, POOLED = 0.2, 0.3  # the spread is averaged this far around a node, and by this share over all nodes
+LEAST_SPREAD = 0.005
+MAD_TO_SD, MEAN_TO_SD = 1.4826, 1.2533
 
 
 @dataclass(frozen=True, eq=False)
-class Detector:
-    nodes: np.ndarray
-    points: np.ndarray
-    normals: np.ndarray
-    radius: float
-    apart: np.ndarray
-    discs: np.ndarray
+class Damage:
+    sides: np.ndarray  # (n, m): 1 where a shape sticks out, -1 where it caves in, else 0
+    spread: np.ndarray  # (m,): the standard deviation of a sound residual
+    suspicion: np.ndarray  # (n,): the strongest score, over the threshold
 
-    @classmethod
-    def of(cls, mean: Surface, nodes: np.ndarray) -> "Detector":
-        radius = radius_of(mean)
-        points, facing = (
-            (mean.points[nodes] - mean.points.mean(axis=0)) / radius,
-            normals(mean.points, mean.triangles)[nodes],
-        )
-        chord = np.sqrt(squared_distances(points, points) + 0.03 * squared_distances(facing, facing))
+
+class Detector:
+    """For one connected piece, given its mean and its nodes."""
+
+    def __init__(self, mean: Surface, nodes: np.ndarray) -> None:
         from scipy.sparse.csgraph import dijkstra
 
-        along = dijkstra(edge_lengths(mean), indices=nodes)[:, nodes] / radius
-        inwards = np.concatenate([np.maximum(1 - along / size, 0) for size in DISC_RADII])
-        discs = np.concatenate([np.sin(np.pi / 2 * inwards) ** 2, np.minimum(inwards / 0.3, 1)])
-        return cls(nodes, points, facing, radius, chord, discs.astype(np.float32))
+        self._radius = radius_of(mean)
+        self._mean, self._normals = mean.points[nodes], normals(mean.points, mean.triangles)[nodes]
+        graph = edge_lengths(mean)
+        number = np.zeros(len(mean.points), int)
+        number[nodes] = np.arange(len(nodes))
+        reach, _, source = dijkstra(graph, indices=nodes, min_only=True, return_predecessors=True)
+        self.cell = number[source]  # the nearest node to each point
+        edges, steps = graph.tocoo(), np.full((len(nodes),) * 2, np.inf)
+        np.minimum.at(
+            steps, (self.cell[edges.row], self.cell[edges.col]), reach[edges.row] + edges.data + reach[edges.col]
+        )
+        self.neighbours = np.isfinite(steps).astype(np.float32)
+        apart = (dijkstra(steps, limit=self._radius) / self._radius).clip(max=1).astype(np.float32)
+        discs = np.concatenate([np.clip((1 - apart / size) / DISC_RIM, 0, 1) for size in DISC_RADII.tolist()])
+        self._discs = discs / np.sqrt(dot(discs, discs))[:, None]
+        self._local = np.exp(-0.5 * (apart / LOCAL) ** 2)
 
-    def heights(self, shapes: np.ndarray, flagged: np.ndarray) -> np.ndarray:
-        from .procrustes import fit_pose
+    def find(self, shapes: np.ndarray, doubted: np.ndarray, sensitivity: float) -> Damage:
+        """shapes (n, m, 3) are the nodes alone; the doubted ones (n, m) are left out of each first fit."""
+        sides, clean, scores = doubted.astype(np.float32), shapes, np.zeros(len(shapes))
+        if doubted.any():
+            clean = np.where(
+                doubted[..., None], self._learn(shapes).fit(shapes, ~doubted, np.arange(len(shapes)))[0], shapes
+            )
+        for turn in range(len(FIRST_THRESHOLDS) + LAST_ROUNDS):
+            common = min(1, 2 * np.mean(scores > RARE_THRESHOLD))
+            last = (RARE_THRESHOLD + common * (COMMON_THRESHOLD - RARE_THRESHOLD)) / sensitivity
+            threshold = FIRST_THRESHOLDS[turn] / sensitivity if turn < len(FIRST_THRESHOLDS) else last
+            sides, spread, scores, clean = self._round(shapes, self._learn(clean), sides == 0, doubted, threshold)
+            if not sides.any():
+                break
+        return Damage(sides, spread, scores / last)
 
-        weights = 1.001 - flagged
-        aligned = fit_pose(shapes, self.points, weights, scale=True)(shapes)
-        return dot(aligned - self.points, self.normals)
+    def _learn(self, shapes: np.ndarray) -> Predictor:
+        return Predictor.learn(shapes, self._mean, np.arange(len(self._mean)))
 
-    def find(self, shapes: np.ndarray, sensitivity: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
-        shapes = shapes[:, self.nodes]
-        count, size = shapes.shape[:2]
-        flagged = np.zeros((count, size), bool)
-        affine = (self.normals[:, :, None] * np.c_[self.points, np.ones(size)][:, None]).reshape(size, -1)
-        free = np.linalg.qr(affine)[0]
-        smooth = (1 + self.apart * (3**0.5 / REACH)) * np.exp(self.apart * (-(3**0.5) / REACH))
-        taper = np.exp(-0.5 * (self.apart / TAPER) ** 2)
-        local = np.exp(-0.5 * (self.apart / 0.25) ** 2)
-        local /= local.sum(axis=1, keepdims=True)
-        fold = np.arange(count) % FOLDS
-        damage = np.zeros((count, size))
-        for turn, threshold in enumerate(THRESHOLDS):
-            heights = self.heights(shapes - 0, flagged) if turn < 2 else heights
-            clean = heights - damage if turn != 1 else None
-            if turn == 1:
-                clean = np.array([h - _excess(precisions[f], h - centre, m) for h, f, m in zip(heights, fold, flagged)])
-            clean = clean - clean @ free @ free.T
-            centre = np.median(clean, axis=0) if turn == 0 else clean.mean(axis=0)
-            clean -= centre
-            precisions, norms, pulls = [], [], np.zeros((count, size))
-            for index in range(min(FOLDS, count) if turn else 1):
-                others = clean[fold != index]
-                if turn:
-                    others = others / np.maximum(lengths(others) / np.median(lengths(others)), 1)[:, None]
-                    learnt = others.T @ others / len(others)
-                    spread = np.sqrt(local @ np.diag(learnt) + FLOOR**2)
-                    covariance = learnt * (SHARES[0] + SHARES[1] * taper) + np.outer(spread, spread) * (
-                        SHARES[2] * smooth + SHARES[3] * np.eye(size)
-                    )
-                else:
-                    covariance = (np.median(np.abs(clean)) * MAD_TO_SD + FLOOR) ** 2 * (
-                        smooth + SHARES[3] * np.eye(size)
-                    )
-                precision = np.linalg.inv(covariance + 0.1 * affine @ affine.T)
-                precisions.append(precision)
-                norms.append(np.sqrt(dot(self.discs @ precision.astype(np.float32), self.discs)))
-            if not turn:
-                precisions, norms = precisions * FOLDS, norms * FOLDS
-            residuals = heights - centre
-            pulls = np.array([precisions[f] @ c for f, c in zip(fold, clean)])
-            scores = pulls.astype(np.float32) @ self.discs.T / np.array(norms)[fold]
-            kinds = scores.reshape(count, -1, size)
-            valid = np.where(flagged[:, None], np.nan, np.abs(kinds))
-            scale = MAD_TO_SD * np.nanmedian(valid[..., ::3], axis=(0, 2)) + 0.05
-            own = MAD_TO_SD * np.nanmedian((valid[:, :, ::2] / scale[:, None]), axis=(1, 2))
-            own = np.maximum(own, 1) ** OWN
-            suspicion = np.zeros(count)
-            for case in range(count):
-                norm = norms[fold[case]] * np.repeat(scale, size) * own[case] * threshold / sensitivity
-                flagged[case], damage[case], suspicion[case] = self._regions(
-                    precisions[fold[case]], norm, residuals[case]
-                )
-        return flagged, suspicion
+    def _round(
+        self, shapes: np.ndarray, predictor: Predictor, sound: np.ndarray, doubted: np.ndarray, threshold: float
+    ) -> tuple[np.ndarray, ...]:
+        """A fresh search of every shape: sides, spread, strongest scores, and the shapes with their regions filled."""
 
-    def _regions(self, precision, norm, residual):
-        flagged, excess, strongest = np.zeros(len(residual), bool), np.zeros(len(residual)), 0.0
-        near = self.apart < RIM + np.sqrt(4 * np.pi / len(residual))
+        def fit(cases: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            fitted, poses = predictor.fit(shapes[cases], weights, cases)
+            return fitted, dot((shapes[cases] - fitted) @ poses.matrix, self._normals).astype(np.float32) / self._radius
+
+        active = np.arange(len(shapes))
+        clean, rise = fit(active, sound)
+        spread, discs, roughness = self._calibrate(rise, sound)
+        if (sound == doubted).any():
+            clean, rise = fit(active, ~doubted)
+        evidence = np.where(doubted, DOUBTED, 1).astype(np.float32) / spread / roughness[:, None]
+        sides, strongest = np.zeros(sound.shape, np.float32), np.zeros(len(shapes))
         for _ in range(MOST_REGIONS):
-            scores = self.discs @ (precision @ (residual - excess)).astype(np.float32) / norm
-            best = np.abs(scores).argmax()
-            strongest = max(strongest, abs(scores[best]))
-            if abs(scores[best]) < 1:
+            scores = (rise * evidence[active] * (sides[active] == 0)) @ discs.T
+            strength = np.maximum(scores, -scores / INWARD)
+            strongest[active] = np.maximum(strongest[active], strength.max(axis=1))
+            hit = strength.max(axis=1) > threshold
+            if not hit.any():
                 break
-            region = self.discs[best] > 0
-            for _ in range(GROW):
-                rise = np.sign(scores[best]) * _excess(precision, residual, flagged | region)
-                top = np.average(rise, weights=self.discs[best] ** 2)
-                region = near[(region & ~flagged | (self.discs[best] > 0.5)) & (rise > EDGE * top)].any(axis=0)
-            if (flagged | region).mean() > MOST_DAMAGE:
-                break
-            flagged |= region
-            excess = _excess(precision, residual, flagged)
-        return flagged, excess, strongest
+            active, best = active[hit], strength[hit].argmax(axis=1)
+            side, region = np.sign(scores[hit, best])[:, None], discs[best] > 0
+            for _ in range(GROWTH_ROUNDS):
+                fitted, rise = fit(active, (sides[active] == 0) & ~region & (region @ self.neighbours < 2))
+                high = side * rise > EDGE * spread
+                region &= high
+                for _ in range(2):
+                    region = (region @ self.neighbours > 0) & high
+            fine = (region | (sides[active] != 0)).mean(axis=1) < MOST_DAMAGE
+            active, rise = active[fine], rise[fine]
+            sides[active], clean[active] = np.where(region[fine], side[fine], sides[active]), fitted[fine]
+        return sides, spread, strongest, np.where(sides[..., None] != 0, clean, shapes)
 
-
-def _excess(precision: np.ndarray, residual: np.ndarray, flagged: np.ndarray) -> np.ndarray:
-    """How far the flagged nodes lie from what the others predict for them."""
-    excess, rows = np.zeros(len(residual)), precision[flagged]
-    excess[flagged] = np.linalg.solve(rows[:, flagged], rows @ residual)
-    return excess
+    def _calibrate(self, rise: np.ndarray, sound: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each node's spread, the discs scaled to scores of unit spread, and how rough each shape is."""
+        sound = sound | (sound.mean(axis=0) < 0.5)  # what most shapes have is anatomy
+        size = np.abs(rise) * sound
+        size = np.minimum(size, 5 * np.median(size[sound]))
+        spread = size.sum(axis=0) @ self._local / (sound.sum(axis=0) @ self._local)
+        spread = (MEAN_TO_SD * ((1 - POOLED) * spread + POOLED * spread.mean()) + LEAST_SPREAD).astype(np.float32)
+        scores = np.abs((rise / spread * sound) @ self._discs.T).reshape(len(rise), len(DISC_RADII), -1)
+        usual = MAD_TO_SD * np.median(scores.swapaxes(1, 2)[sound][::3], axis=0)
+        usual = np.maximum(usual, 1) * (DISC_RADII[-1] / DISC_RADII) ** SMALL_DISC_POWER
+        roughness = (size / spread).sum(axis=1) / sound.sum(axis=1).clip(1) + 1e-9
+        roughness = np.maximum(roughness / np.median(roughness), 1)
+        return (
+            spread,
+            self._discs / np.repeat(usual, len(spread)).astype(np.float32)[:, None],
+            roughness.astype(np.float32),
+        )

@@ -6,13 +6,14 @@ import numpy as np
 
 from .mesh import (
     Surface,
-    area_vectors,
     averaging,
     components,
     dot,
     farthest_points,
     lengths,
     normals,
+    radius_of,
+    smooth_normals,
     squared_distances,
     unit,
 )
@@ -22,9 +23,9 @@ from .targets import Target, search_tree
 # Lengths are in radii of a sphere with the part's area.
 SAMPLES = 500  # matches in each direction
 NODES, MODES = 250, 60
-SCALES = ((1.5, 0.2), (0.6, 0.07), (0.3, 0.03))  # reach and size of the smooth deformations
-AFFINE_SIZE = 0.2
-NOISE = (1.0, 0.5, 0.25, 0.12)  # of each match, by stage: the first stages are nearly affine
+SCALES = ((1.5, 0.07), (0.6, 0.05), (0.3, 0.025))  # reach and size of the smooth deformations
+AFFINE_SIZE = 1.0
+NOISE = (0.25, 0.12)  # of each match, by stage
 STEPS = 3  # in each stage
 SLIDING = 0.02  # how much the distance along the surface counts, beside that across it
 OUTLIER = 3.0  # times the median distance
@@ -54,27 +55,17 @@ class Template:
         return cls(surface, radius, samples, (kernel @ (vectors[:, kept] / np.sqrt(values[kept]))).astype(np.float32))
 
 
-def radius_of(surface: Surface) -> float:
-    """Of a sphere with the same area."""
-    return float(np.sqrt(lengths(area_vectors(surface.points, surface.triangles)).sum() / (4 * np.pi)))
+def fit(template: Template, target: Target, pose: Pose, start: np.ndarray, trusted: np.ndarray) -> np.ndarray:
+    """The template, smoothly deformed from a start onto the target. Only trusted points (a mask) pull.
 
-
-def fit(
-    template: Template, target: Target, pose: Pose, trusted: np.ndarray, start: np.ndarray | None = None
-) -> np.ndarray:
-    """The template, smoothly deformed onto the target; pose takes the target roughly onto the template.
-
-    Only trusted points (a mask) pull. With start, an earlier fit, the stiff stages are skipped.
+    pose takes the target roughly onto the template.
     """
     target, radius = target.moved(pose), template.radius
     mean, triangles, samples = template.surface.points, template.surface.triangles, template.samples
-    basis, back = template.basis[samples], target.thinned(SAMPLES)
-    size = basis.shape[1]
-    weights = np.zeros((size, 3))
-    if start is not None:
-        offset = (pose(start) - mean)[samples] / radius
-        weights = np.linalg.solve(basis.T @ basis + NOISE[-1] ** 2 * np.eye(size), basis.T @ offset)
-    for noise in NOISE if start is None else NOISE[-2:]:
+    basis, back = template.basis[samples].astype(float), target.thinned(SAMPLES)
+    offset = (pose(start) - mean)[samples] / radius
+    weights = np.linalg.solve(basis.T @ basis + NOISE[-1] ** 2 * np.eye(basis.shape[1]), basis.T @ offset)
+    for noise in NOISE:
         facing = normals(mean + radius * template.basis @ weights, triangles)[samples]
         for _ in range(STEPS):
             points = mean[samples] + radius * basis @ weights
@@ -96,8 +87,8 @@ def _step(
     """One Gauss-Newton step towards the most probable deformation."""
     from scipy.linalg import solve
 
-    rooted = basis * np.sqrt(pull, dtype=np.float32)[:, None]
-    slopes = (normal.astype(np.float32)[:, :, None] * rooted[:, None, :]).reshape(len(basis), -1)
+    rooted = basis * np.sqrt(pull)[:, None]
+    slopes = (normal[:, :, None] * rooted[:, None, :]).reshape(len(basis), -1)
     curvature = slopes.T @ slopes + np.kron(np.eye(3), SLIDING * rooted.T @ rooted + noise**2 * np.eye(len(weights)))
     force = basis.T @ (pull[:, None] * (dot(way, normal)[:, None] * normal + SLIDING * way)) - noise**2 * weights
     return solve(curvature, force.T.ravel(), assume_a="pos", check_finite=False).reshape(3, -1).T
@@ -106,7 +97,7 @@ def _step(
 def cast(surface: Surface, target: Target) -> np.ndarray:
     """Where each point's normal meets the target, so that a leak lifts the points under it and moves no others."""
     average = averaging(surface.triangles, len(surface.points))
-    direction = unit(average @ (average @ normals(surface.points, surface.triangles))) * np.sign(surface.volume_mm3)
+    direction = smooth_normals(surface, average) * np.sign(surface.volume_mm3)
     spacing = np.sqrt(target.area / len(target.points))
     travel, active = np.zeros(len(direction)), np.arange(len(direction))
     for _ in range(RAY_STEPS):

@@ -7,14 +7,14 @@ import numpy as np
 
 from ..geometry import Volume
 from .cases import Part
-from .deformation import radius_of
-from .mesh import Surface, area_vectors, components, dot, lengths
+from .mesh import Surface, area_vectors, components, dot, lengths, radius_of
 from .results import Change
 from .targets import ISLAND_SHARE, search_tree
 from .voxels import bounding_box, cropped, rasterise
 
 ISLAND_VOLUME_SHARE = ISLAND_SHARE**1.5
 LEAST_DEPTH = 0.08  # of the radius: a shallower change is within the error of the prediction
+REMOVED = ("leak", "island")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,19 +27,31 @@ class Correction:
     flagged: np.ndarray  # (p,)
 
 
-def correct(item: tuple[Sequence[Volume], Sequence[Correction]]) -> tuple[tuple[Volume, ...], tuple[Change, ...]]:
-    """A case's corrected label maps, and the changes, largest first."""
-    given, corrections = item
-    layers = [Volume(layer.voxels.copy(), layer.grid) for layer in given]
-    changes: list[Change] = []
-    for correction in corrections:
-        changes += _edit(layers, correction, corrections) if layers else _mesh_changes(correction)
-    return tuple(layers if changes else given), tuple(sorted(changes, key=lambda change: -change.volume_mm3))
+@dataclass(frozen=True, eq=False)
+class Edit:
+    change: Change
+    voxels: np.ndarray  # flat indices into the part's label map; none for a mesh
 
 
-def _edit(layers: list[Volume], correction: Correction, all_corrections: Sequence[Correction]) -> Iterator[Change]:
-    from scipy import ndimage
+def plan_edits(case: tuple[Sequence[Volume], Sequence[Correction]]) -> list[Edit]:
+    """The edits of a case, given as its label maps and corrections. No voxel is given to two parts."""
+    layers = [Volume(layer.voxels.copy(), layer.grid) for layer in case[0]]
+    parts = [correction.part for correction in case[1]]
+    return [edit for own in case[1] for edit in (_label_edits(layers, own, parts) if layers else _mesh_edits(own))]
 
+
+def apply_edits(layers: tuple[Volume, ...], edits: Sequence[Edit]) -> tuple[Volume, ...]:
+    if not layers or not edits:
+        return layers
+    layers = tuple(Volume(layer.voxels.copy(), layer.grid) for layer in layers)
+    for edit in edits:
+        part = edit.change.part
+        layers[part.layer].voxels.ravel()[edit.voxels] = 0 if edit.change.kind in REMOVED else part.value
+    return layers
+
+
+def _label_edits(layers: list[Volume], correction: Correction, parts: list[Part]) -> Iterator[Edit]:
+    """Each edit is also made in layers, so that the next one sees it."""
     part, mended = correction.part, correction.mended
     layer = layers[part.layer]
     reach = layer.voxels == part.value
@@ -49,48 +61,56 @@ def _edit(layers: list[Volume], correction: Correction, all_corrections: Sequenc
     view = cropped(layer, box)
     grid, voxels = view.grid, view.voxels
     free = voxels == 0
-    for other in (other.part for other in all_corrections if other.part.layer != part.layer):
-        free &= layers[other.layer].voxels[box] != other.value
-    tree, least = search_tree(mended.points), LEAST_DEPTH * radius_of(mended)
+    for other in parts:
+        if other.layer != part.layer:
+            free &= layers[other.layer].voxels[box] != other.value
 
-    def apply(kind: str, kji: np.ndarray, depth_mm: float | None = None) -> Change:
-        voxels[tuple(kji.T)] = 0 if kind in ("leak", "island") else part.value
+    def edit(kind: str, kji: np.ndarray, depth_mm: float | None = None) -> Edit:
+        voxels[tuple(kji.T)] = 0 if kind in REMOVED else part.value
         volume = len(kji) * grid.voxel_mm3
         x, y, z = grid.to_lps(kji.mean(axis=0)).tolist()
-        return Change(part, kind, (x, y, z), volume, depth_mm or float(np.cbrt(6 * volume / np.pi)))
+        change = Change(part, kind, (x, y, z), volume, depth_mm or float(np.cbrt(6 * volume / np.pi)))
+        return Edit(change, np.ravel_multi_index(tuple((kji + [side.start for side in box]).T), layer.grid.shape))
 
     if correction.flagged.any():
+        tree, least = search_tree(mended.points), LEAST_DEPTH * radius_of(mended)
         mask, inside = voxels == part.value, rasterise(mended, grid)
         moved = lengths(correction.given - mended.points)
         for kind, differing in (("leak", mask & ~inside), ("gap", inside & free)):
             kji = np.argwhere(differing)
-            nearest = tree.query(grid.to_lps(kji))[1]
-            differing[tuple(kji[~correction.flagged[nearest]].T)] = False
-            for region in _regions(differing):
+            differing[tuple(kji[~correction.flagged[tree.query(grid.to_lps(kji))[1]]].T)] = False
+            for region in _regions(differing, at_least=(2 * least) ** 3 / grid.voxel_mm3):
                 depth = float(moved[tree.query(grid.to_lps(region[:: 1 + len(region) // 200]))[1]].max())
-                if depth > least and len(region) * grid.voxel_mm3 > (2 * least) ** 3:
-                    yield apply(kind, region, depth)
+                if depth > least:
+                    yield edit(kind, region, depth)
     mask = voxels == part.value
-    small = ISLAND_VOLUME_SHARE * np.count_nonzero(mask)
-    yield from (apply("island", region) for region in _regions(mask, smaller_than=small))
-    pockets = ndimage.label(~np.pad(mask, 1))[0][1:-1, 1:-1, 1:-1] > 1
-    yield from (apply("hole", region) for region in _regions(pockets & free, smaller_than=small))
+    small = ISLAND_VOLUME_SHARE * float(np.count_nonzero(mask))
+    yield from (edit("island", region) for region in _regions(mask, under=small))
+    yield from (edit("hole", region) for region in _regions(_enclosed(mask) & free, under=small))
 
 
-def _regions(mask: np.ndarray, smaller_than: float = np.inf) -> Iterator[np.ndarray]:
-    """The indices (m, 3) of each connected region."""
+def _enclosed(mask: np.ndarray) -> np.ndarray:
     from scipy import ndimage
 
-    if mask.any():
-        box = bounding_box(mask)
-        numbers = ndimage.label(mask[box], np.ones((3, 3, 3)))[0]
-        for number, within in enumerate(ndimage.find_objects(numbers), 1):
-            own = numbers[within] == number
-            if np.count_nonzero(own) < smaller_than:
-                yield np.argwhere(own) + [outer.start + inner.start for outer, inner in zip(box, within, strict=True)]
+    return ndimage.label(~np.pad(mask, 1))[0][1:-1, 1:-1, 1:-1] > 1
 
 
-def _mesh_changes(correction: Correction) -> Iterator[Change]:
+def _regions(mask: np.ndarray, at_least: float = 0, under: float = np.inf) -> Iterator[np.ndarray]:
+    """The indices (m, 3) of each connected region with so many voxels."""
+    from scipy import ndimage
+
+    if not mask.any():
+        return
+    box = bounding_box(mask)
+    numbers, count = ndimage.label(mask[box], np.ones((3, 3, 3)))
+    boxes = ndimage.find_objects(numbers) if count > 1 else [tuple(slice(0, size) for size in numbers.shape)]
+    for number, within in enumerate(boxes, 1):
+        own = numbers[within] == number
+        if at_least <= np.count_nonzero(own) < under:
+            yield np.argwhere(own) + [outer.start + inner.start for outer, inner in zip(box, within, strict=True)]
+
+
+def _mesh_edits(correction: Correction) -> Iterator[Edit]:
     mended, flagged = correction.mended, correction.flagged
     if not flagged.any():
         return
@@ -98,9 +118,8 @@ def _mesh_changes(correction: Correction) -> Iterator[Change]:
     middle = (correction.given + mended.points) / 2
     volumes = dot(way, area_vectors(middle, mended.triangles)[flagged])
     region = components(mended.subset(flagged).triangles, len(way))
-    for own in (region == number for number in np.flatnonzero(np.bincount(region) > 2)):
+    for own in (region == number for number in np.unique(region)):
         x, y, z = np.average(middle[flagged][own], 0, np.abs(volumes[own]) + 1e-12).tolist()
-        volume = float(volumes[own].sum())
-        yield Change(
-            correction.part, "leak" if volume > 0 else "gap", (x, y, z), abs(volume), float(lengths(way[own]).max())
-        )
+        volume, depth = float(volumes[own].sum()), float(lengths(way[own]).max())
+        change = Change(correction.part, "leak" if volume > 0 else "gap", (x, y, z), abs(volume), depth)
+        yield Edit(change, np.zeros(0, int))

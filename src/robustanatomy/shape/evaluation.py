@@ -23,7 +23,7 @@ SAMPLE_BATCH = 2000
 
 def evaluate(
     model: ShapeModel,
-    settings: EvaluationSettings = EvaluationSettings(),
+    settings: EvaluationSettings = EvaluationSettings(),  # noqa: B008 - frozen
     *,
     references: Sequence[Case] | None = None,
     progress: Progress = silent,

@@ -57,8 +57,18 @@ def area_vectors(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     return sum(sums(corner, faces, len(points)) for corner in triangles.T)  # type: ignore[return-value]
 
 
+def radius_of(surface: Surface) -> float:
+    """Of a sphere with the same area."""
+    return float(np.sqrt(lengths(area_vectors(surface.points, surface.triangles)).sum() / (4 * np.pi)))
+
+
 def normals(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     return unit(area_vectors(points, triangles))
+
+
+def smooth_normals(surface: Surface, average: csr_matrix) -> np.ndarray:
+    """Normals averaged over a few rings, which cross less in a groove. average comes from averaging()."""
+    return unit(average @ (average @ (average @ normals(surface.points, surface.triangles))))
 
 
 def adjacency(triangles: np.ndarray, count: int) -> csr_matrix:

@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import InputError
 from .kernel import Space, Span, kernel, mean_distance
 from .lost import crowded, lost_points
-from .mending import mend, rough_fit
+from .mending import mend, rough_mean
 from .procrustes import fit_pose
 from .rkpca import robust_kernel_pca
 from .selection import choose_modes, choose_width
@@ -74,7 +74,7 @@ def recover(points: np.ndarray, triangles: np.ndarray, method: str = "robust") -
         return mend(shapes, triangles, lost_points(shapes, triangles)).points
     some = shapes[:, :: max(1, shapes.shape[1] // 500)]
     lost = crowded(some)
-    mean = rough_fit(some, lost)[0]
+    mean = rough_mean(some, lost)[0]
     poses = fit_pose(some, mean - mean.mean(axis=0), 1.0 + 1e-9 - lost)
     return poses.inverse()(_recover_aligned(poses(shapes), BY_NAME[method]))
 

@@ -105,11 +105,11 @@ class ShapeModel:
         return from_arrays(arrays)
 
     def _robust_projection(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        result, others = np.empty_like(points), np.ones((1, len(self.names)))
+        result = np.empty_like(points)
         for own, predictor in self._predictors:
             trust = weights[own]
             for _ in range(ROBUST_ROUNDS):
-                fitted = predictor.predict(points[None, own], trust[None], others)[0]
+                fitted = predictor.fit(points[None, own], trust[None])[0][0]
                 residual = lengths(fitted - points[own])
                 usual = np.median(residual[weights[own] >= weights[own].mean() / 2]) + 1e-12
                 trust = weights[own] / (1 + (residual / (OUTLIER * usual)) ** 2) ** 2

@@ -1,6 +1,8 @@
 """What the other shapes say that a connected piece of one shape should look like."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,9 +11,10 @@ from .procrustes import Pose, fit_pose
 
 NODES = 250  # enough to fix some fifty coefficients, however many points a piece has
 MOST_MODES = 40
-RIDGE = 0.15  # of a shape's squared deviation from the mean; the best of a broad optimum, by leave-one-out
-AFFINE_FREEDOM = 10.0  # variance of each affine term, in squared deviations
-FADING = 0.12  # a residual is continued this far into a hole, as a share of the root of the area
+RIDGE = 0.1  # of a shape's squared deviation from the mean; the best of a broad optimum, by leave-one-out
+AFFINE_FREEDOM = 4.0  # variance of each affine term, in squared deviations
+POOLED = 0.2  # the share of a node's scatter that is the average over all nodes and directions
+FADING = 0.06  # a residual is continued this far into a hole, as a share of the root of the area
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,7 @@ class Predictor:
     modes: np.ndarray  # (r + 12, p, 3)
     scores: np.ndarray  # (n, r)
     nodes: np.ndarray  # indices of the points that a fit looks at
+    precisions: np.ndarray  # (m, 3, 3): how closely each node follows the mean, in each direction
 
     @classmethod
     def learn(cls, shapes: np.ndarray, mean: np.ndarray, nodes: np.ndarray | None = None) -> "Predictor":
@@ -40,24 +44,40 @@ class Predictor:
         terms = np.c_[mean, np.ones(len(mean))]
         terms /= np.sqrt((terms[nodes] ** 2).sum(axis=0) + floor)
         affine = np.einsum("pa,bc->abpc", terms, np.eye(3)).reshape(12, -1, 3)
-        return cls(mean, np.concatenate([modes, affine]), vectors * values / spread, nodes)
+        rest = deviations[:, nodes] - terms[nodes] @ (np.linalg.pinv(terms[nodes]) @ deviations[:, nodes])
+        scatter = rest.transpose(1, 2, 0) @ rest.transpose(1, 0, 2)
+        scatter = scatter * (3 / (np.trace(scatter.mean(axis=0)) + floor))
+        precisions = np.linalg.inv((1 - POOLED) * scatter + POOLED * np.eye(3))
+        return cls(mean, np.concatenate([modes, affine]), vectors * values / spread, nodes, precisions)
 
-    def predict(self, shapes: np.ndarray, weights: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """The model's fit to shapes (b, p, 3), given the weights of their points (b, p).
+    def fit(
+        self, shapes: np.ndarray, weights: np.ndarray, left_out: np.ndarray | None = None
+    ) -> tuple[np.ndarray, Pose]:
+        """The model's fit to shapes (b, p, 3) whose points have these weights (b, p), and their poses to the mean.
 
-        others (b, n) says how much each training shape counts for each: 0 for the shape itself.
+        left_out (b,) names the training shape that each must be predicted without.
         """
-        weights = weights[:, self.nodes] + 1e-9
-        poses = fit_pose(shapes[:, self.nodes], self.mean[self.nodes], weights, scale=True)
-        offsets = (poses(shapes[:, self.nodes]) - self.mean[self.nodes]).reshape(len(shapes), -1, 1)
-        modes = self.modes[:, self.nodes].reshape(len(self.modes), -1)
-        weighted = modes * np.repeat(weights / weights.mean(axis=1, keepdims=True), 3, axis=1)[:, None]
-        rank = self.scores.shape[1]
-        prior = np.tile(AFFINE_FREEDOM * np.eye(len(modes)), (len(shapes), 1, 1))
-        prior[:, :rank, :rank] = (self.scores.T * others[:, None]) @ self.scores
-        curvature = prior @ (weighted @ modes.T) + RIDGE * np.eye(len(modes))
-        coefficients = np.linalg.solve(curvature, prior @ (weighted @ offsets))[..., 0]
-        return Pose.inverse(poses)(self.mean + np.tensordot(coefficients, self.modes, 1))
+        seen, mean, weights = shapes[:, self.nodes], self.mean[self.nodes], weights[:, self.nodes] + 1e-6
+        poses = fit_pose(seen, mean, weights, scale=True)
+        weights /= weights.mean(axis=1, keepdims=True)
+        modes, products = self._at_nodes
+        size, rank = len(modes), self.scores.shape[1]
+        prior = np.tile(AFFINE_FREEDOM * np.eye(size), (len(shapes), 1, 1))
+        prior[:, :rank, :rank] = self.scores.T @ self.scores
+        if left_out is not None:
+            prior[:, :rank, :rank] -= self.scores[left_out, :, None] * self.scores[left_out, None, :]
+        curvature = prior @ (weights.astype(np.float32) @ products).reshape(-1, size, size) + RIDGE * np.eye(size)
+        force = ((poses(seen) - mean) * weights[..., None]).reshape(len(shapes), -1) @ modes.T
+        coefficients = np.linalg.solve(curvature, prior @ force[..., None])[..., 0]
+        return poses.inverse()(self.mean + np.tensordot(coefficients, self.modes, 1)), poses
+
+    @cached_property
+    def _at_nodes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The modes at the nodes, and each node's products of them, which weights then only have to sum."""
+        modes = self.modes[:, self.nodes]
+        own = np.ascontiguousarray(modes.transpose(1, 2, 0), np.float32)
+        weighted = self.precisions.astype(np.float32) @ own
+        return weighted.reshape(-1, len(modes)).T, (own.swapaxes(1, 2) @ weighted).reshape(len(own), -1)
 
 
 class Inpainter:
@@ -72,14 +92,24 @@ class Inpainter:
         operator = diags(np.diff(ring.indptr) / 1.5 + 1 / (FADING**2 * count)) - ring / 1.5
         self._energy = (operator @ operator).tocsr()
 
-    def __call__(self, points: np.ndarray, prediction: np.ndarray, flagged: np.ndarray) -> np.ndarray:
+    def filler(self, shapes: np.ndarray, flagged: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """The function from predictions (n, p, 3) to the filled shapes. Its systems are factorised once."""
         from scipy.sparse.linalg import splu
 
-        if not flagged.any():
-            return points
-        rows = self._energy[flagged]
-        force = rows @ np.where(flagged[:, None], 0, points - prediction)
-        solver = splu(rows[:, flagged].T, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
-        filled = points.copy()
-        filled[flagged] = prediction[flagged] - solver.solve(force)
-        return filled
+        systems = []
+        for case in np.flatnonzero(flagged.any(axis=1)):
+            points = np.flatnonzero(flagged[case])
+            rows = self._energy[points]
+            systems.append(
+                (case, points, rows, splu(rows[:, points].T, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}))
+            )
+
+        def fill(predictions: np.ndarray) -> np.ndarray:
+            filled = shapes.copy()
+            for case, points, rows, solver in systems:
+                residual = shapes[case] - predictions[case]
+                residual[points] = 0
+                filled[case, points] = predictions[case, points] - solver.solve(rows @ residual)
+            return filled
+
+        return fill

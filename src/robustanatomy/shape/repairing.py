@@ -1,6 +1,6 @@
 """Ranking cases by how suspect they are, and correcting their label maps."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,16 +10,18 @@ from ..parallel import Mapper, run_all, thread_map
 from ..progress import Progress, portion, silent
 from .cases import Case
 from .correspondence import correspond, require_cases
-from .editing import Correction, correct
+from .editing import Correction, Edit, apply_edits, plan_edits
 from .mending import LEAST_CASES
 from .mesh import dot, lengths, normals
 from .results import Cohort, Repair, RepairedCase
 from .settings import RepairSettings
 
+HOLLOW_SHARE = 0.25  # where more cases than this have holes in a part, they are anatomy, like the renal sinus
+
 
 def repair(
     cases: Sequence[Case],
-    settings: RepairSettings = RepairSettings(),
+    settings: RepairSettings = RepairSettings(),  # noqa: B008 - frozen
     *,
     keep: Collection[str] = (),
     progress: Progress = silent,
@@ -29,9 +31,9 @@ def repair(
     require_cases(len(cases), LEAST_CASES, "repair")
     check_kept(cases, keep)
     cohort = correspond(cases, settings, progress=portion(progress, 0, 0.8), mapper=mapper)
-    corrections = run_all(correct, _corrections(cases, cohort), "Correcting labels", portion(progress, 0.8, 1), mapper)
+    all_edits = _edits(cases, cohort, portion(progress, 0.8, 1), mapper)
     cohort, repaired = keeping(cohort, keep), []
-    for index, (case, (labels, changes)) in enumerate(zip(cases, corrections, strict=True)):
+    for index, (case, edits) in enumerate(zip(cases, all_edits, strict=True)):
         before, after = cohort.surface(index), cohort.surface(index, repaired=True)
         way = before.points - after.points
         repaired.append(
@@ -39,9 +41,9 @@ def repair(
                 name=case.name,
                 index=index,
                 suspicion=float(cohort.suspicion[index]),
-                changes=changes,
+                changes=tuple(sorted((edit.change for edit in edits), key=lambda change: -change.volume_mm3)),
                 kept=case.name in keep,
-                labels=case.labels if case.name in keep else labels,
+                labels=case.labels if case.name in keep else apply_edits(case.labels, edits),
                 before=before,
                 after=after,
                 distance_mm=np.copysign(lengths(way), dot(way, normals(after.points, after.triangles))),
@@ -64,27 +66,28 @@ def keeping(cohort: Cohort, keep: Collection[str]) -> Cohort:
 
 
 def corrected_cases(cases: Sequence[Case], cohort: Cohort, keep: Collection[str], mapper: Mapper) -> list[Case]:
-    corrections = run_all(correct, _corrections(cases, cohort), mapper=mapper)
     return [
-        case if case.name in keep else replace(case, labels=labels)
-        for case, (labels, _) in zip(cases, corrections, strict=True)
+        case if case.name in keep else replace(case, labels=apply_edits(case.labels, edits))
+        for case, edits in zip(cases, _edits(cases, cohort, silent, mapper), strict=True)
     ]
 
 
-def _corrections(cases: Sequence[Case], cohort: Cohort) -> list[tuple]:
-    return [
-        (
-            case.labels,
-            [
-                Correction(
-                    part,
-                    cohort.surface(index, repaired=True).subset(own),
-                    cohort.points[index, own],
-                    cohort.flagged[index, own],
-                )
-                for number, part in enumerate(cohort.own_parts[index])
-                if part and (own := cohort.part_of_point == number).any()
-            ],
-        )
-        for index, case in enumerate(cases)
-    ]
+def _edits(cases: Sequence[Case], cohort: Cohort, progress: Progress, mapper: Mapper) -> list[list[Edit]]:
+    items = [(case.labels, list(_corrections(cohort, index))) for index, case in enumerate(cases)]
+    edits = run_all(plan_edits, items, "Correcting labels", progress, mapper)
+    for number in range(len(cohort.parts)):
+        holes = [
+            {edit for edit in own if edit.change.kind == "hole" and edit.change.part == parts[number]}
+            for own, parts in zip(edits, cohort.own_parts, strict=True)
+        ]
+        if sum(map(bool, holes)) > max(1, HOLLOW_SHARE * len(cases)):
+            edits = [[edit for edit in own if edit not in usual] for own, usual in zip(edits, holes, strict=True)]
+    return edits
+
+
+def _corrections(cohort: Cohort, case: int) -> Iterator[Correction]:
+    for number, part in enumerate(cohort.own_parts[case]):
+        if part:
+            own = cohort.part_of_point == number
+            mended = cohort.surface(case, repaired=True).subset(own)
+            yield Correction(part, mended, cohort.points[case, own], cohort.flagged[case, own])

@@ -1,0 +1,74 @@
+"""A stiff first fit of a part that a large leak cannot draw away.
+
+An ordinary fit settles halfway between the organ and its leak, and robust weights alone do not get it out of
+there. So the fit is tried many times, each time blind to one side of the part, and the tightest result wins.
+"""
+
+import numpy as np
+
+from .deformation import Template
+from .mesh import components, dot, lengths, normals, squared_distances
+from .procrustes import Pose
+from .targets import Target
+
+# Lengths are in radii of a sphere with the part's area.
+SAMPLES = 160
+MODES = 12  # of the template's smooth functions: the affine ones, and a little bending
+NOISE = 0.3
+BLIND_SPOTS, BLIND_SHARE = 20, 0.4
+BLIND_STEPS, ROBUST_STEPS, FINALISTS = 3, 5, 6
+TIGHT = 0.07  # a surface farther outside than this stops pulling
+TIGHT_INSIDE = 0.15  # more lenient, so the fit stays within the label: leaks are commoner than gaps
+LOOSE = 0.3
+MARGIN = 0.015  # a fit that was blind must be this much tighter than the plain one, which sound cases rarely are
+ASTRAY = 0.13
+LEAST_VOLUME = 0.01  # of a region astray: its mean height over the whole surface
+
+
+def anchor(template: Template, target: Target, pose: Pose) -> tuple[np.ndarray, np.ndarray]:
+    """The stiffly fitted points, and the mask of those in a large region that the target does not follow."""
+    target, radius, surface = target.moved(pose), template.radius, template.surface
+    samples = template.samples[:SAMPLES]
+    mean, facing = surface.points[samples], normals(surface.points, surface.triangles)[samples]
+    basis = template.basis[samples, -MODES:].astype(float)
+    apart = squared_distances(mean[:BLIND_SPOTS], mean)
+    seen = np.r_[np.ones((1, len(mean))), apart > np.quantile(apart, BLIND_SHARE, axis=1, keepdims=True)]
+    weights = np.zeros((len(seen), basis.shape[1] * 3, 1))
+    stiffness = NOISE**2 * len(mean) / 1000
+    for step in range(BLIND_STEPS + ROBUST_STEPS + 1):
+        across, distance, normal = _gaps(mean + radius * basis @ weights.reshape(len(weights), -1, 3), target, radius)
+        scale = np.where(across > 0, TIGHT, TIGHT_INSIDE)
+        pull = 1 / (1 + (distance / scale) ** 2)
+        costs = (distance**2 * pull).mean(axis=1) + stiffness * (weights**2).sum(axis=(1, 2)) / len(mean)
+        costs[1:] += MARGIN * TIGHT**2
+        if step == BLIND_STEPS + ROBUST_STEPS:
+            break
+        pull = seen / (1 + (across / LOOSE) ** 2) if step < BLIND_STEPS else pull**2
+        slopes = (basis[:, :, None] * normal[:, :, None, :]).reshape(*across.shape, -1)
+        weighted = (slopes * (pull * np.maximum(dot(normal, facing), 0))[..., None]).swapaxes(1, 2)
+        curvature = weighted @ slopes + stiffness * np.eye(slopes.shape[2])
+        weights = weights + np.linalg.solve(curvature, weighted @ across[..., None] - stiffness * weights)
+        if step == BLIND_STEPS + 1:
+            weights = weights[np.r_[0, 1 + np.argsort(costs[1:])[:FINALISTS]]]
+    points = surface.points + radius * template.basis[:, -MODES:] @ weights[costs.argmin()].reshape(-1, 3)
+    return pose.inverse()(points), _astray(points, template, target)
+
+
+def _gaps(points: np.ndarray, target: Target, radius: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """How far outside of each point the target lies, across its surface and in all; and its normal there."""
+    way, normal = target.nearest(points)
+    across = dot(way, normal) / radius
+    spacing = np.sqrt(target.area / len(target.points))
+    return across, np.maximum(np.abs(across), (lengths(way) - spacing) / radius), normal
+
+
+def _astray(points: np.ndarray, template: Template, target: Target) -> np.ndarray:
+    across, distance, _ = _gaps(points, target, template.radius)
+    astray = np.zeros(len(points), bool)
+    for side in (across > 0, across < 0):
+        far = side & (distance > TIGHT)
+        if (distance * far).mean() > LEAST_VOLUME:
+            region = components(template.surface.subset(far).triangles, far.sum())
+            volumes = np.bincount(region, (distance * (distance > ASTRAY))[far]) / len(points)
+            astray[far] = volumes[region] > LEAST_VOLUME
+    return astray
