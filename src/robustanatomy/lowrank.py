@@ -67,3 +67,10 @@ def robust_pca(
         if error <= goal:
             break
     return Parts(low_rank * scale, sparse * scale, int(kept.sum()))
+
+
+def numerical_rank(matrix: np.ndarray) -> int:
+    """How many singular values are more than a thousandth of the largest."""
+    tall = matrix if matrix.shape[0] >= matrix.shape[1] else matrix.T
+    energies = np.linalg.eigvalsh(tall.conj().T @ tall)
+    return int(np.count_nonzero(energies > 1e-6 * energies[-1]))

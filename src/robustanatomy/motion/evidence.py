@@ -1,0 +1,50 @@
+"""Whether the pictures bear out an unusual motion.
+
+Flow, and tissue that passes through the slice, change a frame without moving anything in it, yet a registration
+answers with motion. If tissue really moved, undoing that motion makes the frame look as other cycles do.
+"""
+
+import numpy as np
+
+from .registration import Registration
+from .sampling import Sampler, blur, separable
+
+WINDOW_KNOTS = 1.5  # the deviation of the Gaussian window
+DETAIL_KNOTS = 0.15  # finer differences are noise; those wider than the window are brightness
+LEAST_IN_VIEW = 0.7  # share of the window; tissue that left the view proves nothing
+
+
+def evidence(registration: Registration, normal: np.ndarray, peers: np.ndarray, at: tuple[int, int, int]) -> float:
+    """How many times smaller the measured motion makes the frame's difference from its peers than normal motion does.
+
+    at is a frame, a knot row and a knot column.
+    """
+    frame, clip = at[0], registration.clip
+    grid = registration.grid
+    windows, bases = [], []
+    for basis, knot, step in zip((grid.down, grid.across), at[1:], grid.step, strict=True):
+        distance = np.abs(np.arange(len(basis)) / step - knot + 0.5) / WINDOW_KNOTS
+        near = np.flatnonzero(distance < 2.5)
+        windows.append((near, np.exp(-0.5 * distance[near] ** 2)))
+        bases.append(basis[near])
+    (rows, down), (cols, across) = windows
+    frames = np.r_[frame, frame, peers[frame]]
+    coefficients = registration.measured[frames]
+    coefficients[0] = normal[frame]
+    shift = separable(bases[0], coefficients * registration.zoom, bases[1])
+    row, col = shift[:, 1] + rows[:, None], shift[:, 0] + cols
+    (top, bottom), (left, right) = (
+        np.clip([np.floor(each.min()), np.ceil(each.max())], 0, side - 1).astype(int)
+        for each, side in zip((row, col), clip.shape, strict=True)
+    )
+    crop = clip.standardised(frames, np.s_[top : bottom + 1, left : right + 1])
+    patches, inside = Sampler(crop).at(row - top, col - left)
+    window = np.outer(down, across)
+    weight = window * clip.weight[rows[:, None], cols] * inside[0] * inside[1] * (inside[2:].mean(axis=0) > 0.5)
+    if weight.sum() < LEAST_IN_VIEW * window.sum():
+        return 0.0
+    patches = patches.astype(np.float32)
+    difference = patches[:2] - np.median(patches[2:], axis=0)
+    difference = blur(difference, DETAIL_KNOTS * grid.step.mean()) - blur(difference, WINDOW_KNOTS * grid.step.mean())
+    before, after = (weight * difference**2).sum(axis=(1, 2))
+    return float(before / (after + 1e-12))

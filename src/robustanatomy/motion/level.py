@@ -1,0 +1,85 @@
+"""One resolution of the registration: Gauss-Newton steps on images with their local brightness taken out."""
+
+import numpy as np
+
+from ..parallel import batches
+from .knot_solver import KnotSolver, Roughness
+from .sampling import Sampler, blur_matrix, separable
+from .spline import REACH, SplineGrid
+
+# Penalties, against a data term that gives a textured pixel a weight of 1. They are light, because a clip's other
+# frames take out noise better than smoothness does.
+BENDING = 0.5
+STRETCHING = 0.05
+DAMPING = 0.01  # keeps the system definite where an image is blank
+WINDOW_PIXELS = 5  # brightness and contrast are measured between knots this far apart
+FLAT = 0.4  # contrast under this share of the image's own is noise, and is not amplified
+LARGEST_ERROR = 1.5  # in units of local contrast; a larger one is tissue that appeared, and pulls no harder
+SMOOTHING = 0.45  # in this level's pixels; more would bias the fit, as blur does not deform with the tissue
+BATCH_PIXELS = 60_000  # arrays of this size stay in the processor's cache
+
+
+class Level:
+    """The steps use the reference frame's gradient, so that one factorisation serves every frame."""
+
+    def __init__(self, reference: np.ndarray, weight: np.ndarray, grid: SplineGrid) -> None:
+        self.grid = grid
+        self.shrink = [
+            blur_matrix(old, new, SMOOTHING * (old - 1) / (new - 1))
+            for old, new in zip(reference.shape, grid.shape, strict=True)
+        ]
+        self.windows = SplineGrid.spanning(grid.shape, (WINDOW_PIXELS, WINDOW_PIXELS))
+        self.identity = grid.positions()
+        self.weight = self.resized(weight)
+        detail = self._detail(self.resized(reference))
+        power = self.windows.average(detail**2)
+        floor = FLAT**2 * float(np.average(detail**2, weights=self.weight)) + 1e-12
+        self.gain = self.windows.evaluate((power + floor) ** -0.5)
+        self.target = detail * self.gain
+        self.target_power = self.target.ravel() ** 2
+        slope = np.stack(np.gradient(self.target)[::-1])
+        textured = self.weight * self.windows.evaluate(power / (power + floor))
+        self.texture = grid.average(textured)  # at each knot: from 0 where the image says nothing, up to 1
+        self.force = slope * self.weight * (textured.sum() / (np.sum(slope**2 * self.weight) + 1e-12))
+        self.roughness = Roughness(grid, BENDING, STRETCHING)
+        overlaps = grid.weighted_overlaps(self.force[:, None] * slope)
+        stiffness = self.roughness.overlaps()
+        stiffness[REACH, :, REACH] += DAMPING
+        overlaps[[0, 1], [0, 1]] += stiffness
+        self.solver = KnotSolver(overlaps)
+
+    def resized(self, images: np.ndarray) -> np.ndarray:
+        return separable(self.shrink[0], images, self.shrink[1])
+
+    def sampler(self, frames: np.ndarray) -> Sampler:
+        """At full size, interpolation blurs the frames about as much as resized blurs the reference."""
+        return Sampler(frames if frames.shape[1:] == self.grid.shape else self.resized(frames))
+
+    def pulled_back(
+        self, sampler: Sampler, coefficients: np.ndarray, frames: slice = slice(None)
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Frames moved onto the reference and made comparable with target; and which pixels are in view."""
+        position = self.grid.evaluate(coefficients + self.identity)
+        warped, inside = sampler.at(position[:, 1], position[:, 0], frames)
+        detail = self._detail(warped)
+        detail *= self.gain
+        counted = (inside * self.weight).reshape(len(detail), -1)
+        wanted, found = counted @ self.target_power, np.vecdot(counted, (detail * detail).reshape(len(detail), -1))
+        detail *= np.sqrt((wanted + 1e-6) / (found + 1e-6))[:, None, None]
+        return detail, inside
+
+    def improve(self, frames: np.ndarray, coefficients: np.ndarray, steps: int) -> np.ndarray:
+        sampler = self.sampler(frames)
+        for _ in range(steps):
+            gradient = self.roughness.gradient(coefficients)
+            for some in batches(len(frames), BATCH_PIXELS // self.target.size):
+                error, inside = self.pulled_back(sampler, coefficients[some], some)
+                error -= self.target
+                np.clip(error, -LARGEST_ERROR, LARGEST_ERROR, out=error)
+                error *= inside
+                gradient[some] += self.grid.gather(error[:, None] * self.force)
+            coefficients = coefficients - self.solver.solve(gradient)
+        return coefficients
+
+    def _detail(self, images: np.ndarray) -> np.ndarray:
+        return images - self.windows.evaluate(self.windows.average(images))

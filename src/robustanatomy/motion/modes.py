@@ -1,0 +1,42 @@
+"""The few patterns in time that carry a clip's motion."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+MOST_MODES = 32  # the last of these stands for the noise
+CLEAR_OF_NOISE = 2.0  # times the last mode's strength
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    courses: np.ndarray  # (frames, modes), orthonormal, each of mean 0
+    strengths: np.ndarray  # singular values, largest first
+
+    @classmethod
+    def of(cls, motion: np.ndarray, weight: np.ndarray) -> "Modes":
+        """By subspace iteration, whose cost is linear in the number of frames. motion is (frames, ...)."""
+        matrix = ((motion - motion.mean(axis=0)) * weight).reshape(len(motion), -1)
+        count = max(1, min(MOST_MODES, len(matrix) // 2, matrix.shape[1] // 4))
+        # A start in time, not in space, is the same for a flipped clip.
+        basis = np.random.default_rng(0).standard_normal((len(matrix), min(count + 8, len(matrix))), np.float32)
+        for _ in range(3):
+            basis = np.linalg.qr(matrix @ (matrix.T @ basis))[0]
+        patterns = (basis.T @ matrix).astype(float)
+        energies, rotation = np.linalg.eigh(patterns @ patterns.T)
+        courses = (basis @ rotation[:, ::-1][:, :count]).astype(np.float32)
+        return cls(courses, np.sqrt(np.maximum(energies[::-1][:count], 0)))
+
+    @property
+    def strong(self) -> np.ndarray:
+        """Which modes stand clear of the noise, and of rounding."""
+        return self.strengths > max(CLEAR_OF_NOISE * self.strengths[-1], 1e-4 * self.strengths[0])
+
+
+def explained(motion: np.ndarray, courses: np.ndarray) -> np.ndarray:
+    """The mean of the motion, and its part that follows the courses."""
+    flat = motion.reshape(len(motion), -1)
+    mean = flat.mean(axis=0)
+    result = courses @ (courses.T @ flat - np.outer(courses.sum(axis=0), mean))
+    result += mean
+    return result.reshape(motion.shape)
