@@ -14,12 +14,12 @@ from ..procrustes import Pose
 from ..voxels import rasterise, subgrid
 from .intensity import Window
 from .network import SIDE_MULTIPLE, Weights, weight_shapes
-from .sampling import linear, point_positions
+from .sampling import inside, linear, point_positions
 
 FORMAT = 1  # a change to the network, its hints or the window needs a new one, and the old one must stay readable
 VIEW_VOXELS = Limit(8_000_000, "voxels in a view of the organ", "Build the model again")
 PROBES = 1000
-PROBE_SPREAD = 0.1  # of the organ's radius: the window sees both sides of the surface
+PROBE_SPREAD = 0.4  # of the organ's radius; well above a fit's errors, which must not change the window
 PRIOR_BLUR_CELLS = 1.0
 PROFILE_STEPS = np.array([-2.0, -1.0, 1.0, 2.0])  # along the normal, in voxels of the finest level
 
@@ -49,7 +49,9 @@ class Frame:
 
     def brightness(self, scan: Volume, pose: Pose) -> np.ndarray:
         """The scan's values near the surface."""
-        return linear(scan.voxels, point_positions(scan.grid, pose(self._probes)))
+        positions = point_positions(scan.grid, pose(self._probes))
+        known = inside(scan.grid.shape, positions)
+        return linear(scan.voxels, positions[:, known] if known.any() else positions)
 
     def window_at(self, scan: Volume, pose: Pose) -> Window:
         return self.window or Window.of(self.brightness(scan, pose))
@@ -121,7 +123,7 @@ class Appearance:
             raise InputError("the model's appearance comes from a later release", "Update RobustAnatomy")
         mean = read("mean", None, 3)
         part_of_point = read("part_of_point", len(mean), below=len(mean))
-        window = Window(*read("window", 2).tolist()) if np.size(arrays.get("window", 0)) else None
+        window = Window(*read("window", 2).tolist()) if np.shape(arrays.get("window", 0)) != (0,) else None
         frame = Frame(Surface(mean, read("triangles", None, 3, below=len(mean))), part_of_point, window)
         shapes = read("grid_shapes", None, 3, below=VIEW_VOXELS.most)
         matrices, orientations = read("grid_matrices", len(shapes), 4, 4), read("orientations", None, 3, 3)

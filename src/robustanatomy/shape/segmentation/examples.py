@@ -12,12 +12,13 @@ from .appearance import Frame
 from .network import SIDE_MULTIPLE
 from .sampling import inside, linear, nearest, placed, voxel_positions
 
-CROP_VOXELS = 50_000  # a larger view is learnt in pieces, which stay in the processor's cache
+CROP_VOXELS = 32_000  # a larger view is learnt in pieces, which stay in the processor's cache
 BEND_VOXELS, BEND_EVERY = 0.8, 9  # size of the smooth deformation, and distance between its knots
 STRETCH = 0.05
 BRIGHTNESS = 0.1  # gain and offset, in widths of the window
 CT_BRIGHTNESS = 0.05  # CT is calibrated
-NOISE = 0.1
+NOISE = 0.03
+CUT_SHARE = 0.1  # of the examples, whose scan ends inside the view
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,12 @@ class Disturbance:
 
     turn: float  # radians about each axis
     shift_voxels: float
+    zoom: float
     absent: float
 
 
-SEARCHING = Disturbance(turn=0.15, shift_voxels=1.2, absent=0.25)
-REFINING = Disturbance(turn=0.07, shift_voxels=1.0, absent=0.0)
+SEARCHING = Disturbance(turn=0.15, shift_voxels=1.2, zoom=0.08, absent=0.25)
+REFINING = Disturbance(turn=0.1, shift_voxels=1.3, zoom=0.03, absent=0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,8 @@ class Examples:
         bend = _bend(self._crop, rng)
         positions = _bent_positions(scan.grid, grid, bend)
         known = inside(scan.grid.shape, positions)
+        if rng.random() < CUT_SHARE:
+            _cut_short(positions, known, rng)
         view = self._frame.window_at(scan, pose)(linear(scan.voxels, positions))
         truth = nearest(subject.classes.voxels, _bent_positions(subject.classes.grid, grid, bend)) * known
         _fill_beyond_scan(view, known, rng)
@@ -71,6 +75,7 @@ class Examples:
 
         turn = Rotation.from_rotvec(rng.normal(0, self._disturbance.turn, 3)).as_matrix()
         stretch = np.diag(np.exp(rng.normal(0, STRETCH, 3))) + rng.normal(0, STRETCH / 2, (3, 3))
+        stretch *= np.exp(rng.normal(0, self._disturbance.zoom))
         return Pose(stretch @ turn, rng.normal(0, self._disturbance.shift_voxels * self._grid.spacing_mm[::-1], (1, 3)))
 
     def _first_voxel(self, rng: np.random.Generator) -> np.ndarray:
@@ -108,6 +113,13 @@ def _knot_weights(size: int) -> np.ndarray:
 def _bent_positions(grid: Grid, view: Grid, bend: np.ndarray) -> np.ndarray:
     steps = np.linalg.solve(grid.index_to_lps[:3, 2::-1], view.index_to_lps[:3, 2::-1]).astype(np.float32)
     return voxel_positions(grid, view) + (steps @ bend.reshape(3, -1)).reshape(bend.shape)
+
+
+def _cut_short(positions: np.ndarray, known: np.ndarray, rng: np.random.Generator) -> None:
+    along, sign = positions[rng.integers(3)], rng.choice([-1, 1]).item()
+    end = float(along.mean() + sign * rng.uniform(0, 1.5) * along.std())
+    beyond = sign * (along - end) > 0
+    along[beyond], known[beyond] = end, False
 
 
 def _fill_beyond_scan(view: np.ndarray, known: np.ndarray, rng: np.random.Generator) -> None:

@@ -8,7 +8,7 @@ from ..mesh import averaging, lengths, normals
 from ..procrustes import Pose, fit_pose
 from .appearance import Frame
 from .looking import Look
-from .sampling import linear, point_positions
+from .sampling import linear, nearest, point_positions
 
 BackProjection = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from points and their weights to a valid shape
 
@@ -42,7 +42,9 @@ class Fitter:
         for _ in range(MOST_MOVES):
             points = pose(mean)
             moves, _ = self._edges(look, points)
-            pose = self.pose_of(points + 2 * moves, pose)  # moves along the normal show about a third of a shift
+            # Moves along the normal show all of a change in size, but only about a third of a shift or a turn.
+            rigid = fit_pose(points, points + moves)
+            pose = self.pose_of(rigid(points + moves), pose)
         return pose
 
     def constrained(self, look: Look, points: np.ndarray) -> np.ndarray:
@@ -77,7 +79,7 @@ class Fitter:
         profiles = np.empty(positions.shape[1:], np.float32)
         for chances, part in zip(look.chances[1:], self._frame.parts, strict=True):
             profiles[:, part] = linear(chances, positions[:, :, part])
-        falls = np.maximum(profiles[:-2] - profiles[2:], 0)
+        falls = np.maximum(profiles[:-2] - profiles[2:], 0) * nearest(look.known, start)
         offsets = offsets[1:-1, None]
         best = offsets[(falls - NEARNESS * np.abs(offsets)).argmax(axis=0), 0]
         falls *= np.abs(offsets - best) <= 1

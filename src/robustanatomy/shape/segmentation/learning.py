@@ -27,8 +27,8 @@ from .search import learn_orientations, learn_template
 from .training import train
 
 FEWEST_SCANS = 2
-EXAMPLES_PER_CASE, FEWEST_EXAMPLES, MOST_EXAMPLES = 50, 400, 4000  # for the finest level
-COARSE_SHARE = 0.5  # the other levels only have to bring the surface near
+EXAMPLES_PER_CASE, FEWEST_EXAMPLES, MOST_EXAMPLES = 90, 600, 6000  # for the finest level
+ROUGH_EXAMPLES = 1000  # at most, for each other level: those only have to bring the surface near
 LEAST_IN_SCAN = 0.5  # share of a case's surface that its scan must cover
 SPARE = 0.5  # radii of scan that are kept around each box, for misplaced views
 PREPARING = 0.05  # share of the time
@@ -57,9 +57,10 @@ def learn_appearance(
     subjects = run_all(partial(_subject, frame, grids), jobs, "Reading the scans", preparing, mapper)
     if np.median([scans[index].voxels[::2, ::2, ::2].min() for index in chosen]) < HOUNSFIELD_BELOW:
         values = [frame.brightness(subject.scans[-1], subject.pose) for subject in subjects]
-        frame = replace(frame, window=Window.of(np.concatenate(values)))
-    count = effort * np.clip(EXAMPLES_PER_CASE * len(subjects), FEWEST_EXAMPLES, MOST_EXAMPLES)
-    levels = _trained_levels(frame, subjects, grids, count, portion(progress, PREPARING, 1))
+        frame = replace(frame, window=Window.of_ct(np.concatenate(values)))
+    count = np.clip(EXAMPLES_PER_CASE * len(subjects), FEWEST_EXAMPLES, MOST_EXAMPLES)
+    counts = effort * np.array([*[min(count, ROUGH_EXAMPLES)] * (len(grids) - 1), count])
+    levels = _trained_levels(frame, subjects, grids, counts, portion(progress, PREPARING, 1))
     template = learn_template(frame, subjects, grids[0])
     profiles = learn_profiles(frame, subjects, shapes, grids[-1])
     appearance = Appearance(frame, levels, learn_orientations(poses), template, *profiles, np.ones(len(frame.parts)))
@@ -101,12 +102,11 @@ def _subject(frame: Frame, grids: list[Grid], job: tuple[Case, tuple[Part | None
 
 
 def _trained_levels(
-    frame: Frame, subjects: list[Subject], grids: list[Grid], count: float, progress: Progress
+    frame: Frame, subjects: list[Subject], grids: list[Grid], counts: np.ndarray, progress: Progress
 ) -> tuple[Level, ...]:
-    shares = np.array([*[COARSE_SHARE] * (len(grids) - 1), 1.0])
-    marks = np.append(0, np.cumsum(shares**2)) / np.sum(shares**2)  # coarser examples are smaller as well as fewer
+    marks = np.append(0, np.cumsum(counts)) / counts.sum()
     levels = []
     for level, grid in enumerate(grids):
         examples, step = Examples(frame, subjects, level, grid), portion(progress, *marks[level : level + 2])
-        levels.append(Level(grid, train(examples, len(frame.parts) + 1, int(count * shares[level]), step)))
+        levels.append(Level(grid, train(examples, len(frame.parts) + 1, int(counts[level]), step)))
     return tuple(levels)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...geometry import Grid, Volume
 from ...parallel import thread_map
+from ..mesh import lengths
 from ..procrustes import Pose
 from .appearance import Appearance, Level
 from .network import probabilities
@@ -14,7 +15,7 @@ from .sampling import inside, linear, placed, voxel_positions
 # The network errs differently as the view moves against its cells, so a careful look averages over shifts.
 SHIFTS = ((0, 0, 0), (1, 1, 1), (0, 1, -1), (-1, 0, 0))
 CAREFUL_VOXELS = 600_000  # in all the shifts together
-SNAP = 0.3  # largest change of a step of the view, in voxels; about twice the turn and stretch seen in training
+SNAP_VOXELS = 2.0  # the mean shift of the surface that a view may take on to lie on the scan's voxels
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,24 +29,33 @@ class Look:
 def look_at(appearance: Appearance, level: Level, scan: Volume, pose: Pose, careful: bool = False) -> Look:
     grid = placed(level.grid, pose)
     if careful:
-        grid = _snapped(grid, scan.grid)
+        grid = _snapped(grid, scan.grid, pose(appearance.frame.mean.points))
     positions = voxel_positions(scan.grid, grid)
     view = appearance.frame.window_at(scan, pose)(linear(scan.voxels, positions))
-    padded, hints = np.pad(view, 1, "edge"), appearance.hints[level]
 
     def shifted(shift: tuple[int, ...]) -> np.ndarray:
-        window = tuple(slice(1 + step, 1 + step + size) for step, size in zip(shift, view.shape, strict=True))
-        return np.roll(probabilities(level.weights, padded[window], hints), shift, (1, 2, 3))
+        chances = probabilities(level.weights, _moved(view, shift), hints)
+        return _moved(chances, tuple(-step for step in shift))
 
+    hints = appearance.hints[level]
     shifts = SHIFTS[: max(1, CAREFUL_VOXELS // view.size) if careful else 1]
     return Look(pose, grid, np.mean(list(thread_map(shifted, shifts)), axis=0), inside(scan.grid.shape, positions))
 
 
-def _snapped(view: Grid, grid: Grid) -> Grid:
-    """The view on the scan's own voxels, if that is only a slight change. Interpolation would blur them."""
-    matrix = np.linalg.solve(grid.index_to_lps, view.index_to_lps)
-    whole = np.round(matrix)
-    if np.abs(matrix - whole)[:3, :3].max() > SNAP:
+def _moved(array: np.ndarray, shift: tuple[int, ...]) -> np.ndarray:
+    """By whole voxels along the last three axes, repeating the edge."""
+    for axis, step in enumerate(shift, -3):
+        array = array.take(np.arange(array.shape[axis]) + step, axis, mode="clip") if step else array
+    return array
+
+
+def _snapped(view: Grid, grid: Grid, points: np.ndarray) -> Grid:
+    """The view on the scan's own voxels, if that hardly moves the points in it. Interpolation would blur them."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = np.round(np.linalg.solve(grid.index_to_lps, view.index_to_lps)[:3, :3])
+    if abs(np.linalg.det(matrix)) < 0.5:
         return view
-    whole[:3, 3] = np.round(matrix[:3, 3] + (matrix - whole)[:3, :3] @ (np.array(view.shape[::-1]) - 1) / 2)
-    return Grid(view.shape, grid.index_to_lps @ whole)
+    centre = points.mean(axis=0)
+    matrix[:3, 3] = np.round(grid.to_kji(centre)[::-1] - matrix[:3, :3] @ view.to_kji(centre)[::-1])
+    snapped = Grid(view.shape, grid.index_to_lps @ matrix)
+    return snapped if lengths(snapped.to_kji(points) - view.to_kji(points)).mean() < SNAP_VOXELS else view

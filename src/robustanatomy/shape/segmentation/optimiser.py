@@ -4,7 +4,7 @@ import numpy as np
 
 from .network import Weights
 
-RATE = 0.018
+RATE = 0.035
 BIAS_RATE = 0.003
 MOMENTUM = 0.9
 DECAY = 0.1  # pulls the weights towards 0, per unit of rate

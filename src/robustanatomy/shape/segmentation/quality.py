@@ -8,9 +8,12 @@ from ..procrustes import Pose
 from .appearance import PROFILE_STEPS, Appearance, Frame
 from .examples import Subject
 from .looking import Look
-from .sampling import linear, point_positions
+from .sampling import inside, linear, point_positions
 
-LEAST_TYPICAL = 0.05  # keeps the ratios finite for scans in which the organ cannot be seen at all
+LEAST_AGREEMENT = 0.05  # keeps the ratio finite for a part that the coarsest network never learnt
+CLEAR_LIKENESS = 0.6  # an organ with fainter edges than this varies more from scan to scan, and is judged more mildly
+LEAST_PRESENCE = 0.2  # under this, a part counts as not there
+COMPLETENESS_POWER = 0.5  # one kidney of two is still a good fit, but one bone of nine is not
 
 
 def learn_profiles(frame: Frame, subjects: list[Subject], shapes: np.ndarray, grid: Grid) -> tuple[np.ndarray, float]:
@@ -22,10 +25,12 @@ def learn_profiles(frame: Frame, subjects: list[Subject], shapes: np.ndarray, gr
     return total / len(each), float(np.median([_correlation(own, total - own) for own in each]))
 
 
-def likeness(appearance: Appearance, scan: Volume, pose: Pose, points: np.ndarray) -> float:
-    """1 where the brightness across the surface is as like the mean as in a typical training scan."""
+def likeness(appearance: Appearance, scan: Volume, pose: Pose, points: np.ndarray, seen: np.ndarray) -> float:
+    """1 where the brightness across the parts that are seen is as like the mean as in a typical training scan."""
     own = _profiles(appearance.frame, appearance.levels[-1].grid, scan, pose, points)
-    return float(np.clip(_correlation(own, appearance.profiles) / max(appearance.likeness, LEAST_TYPICAL), 0, 1))
+    counted = seen[appearance.frame.part_of_point] & inside(scan.grid.shape, point_positions(scan.grid, points))
+    shortfall = appearance.likeness - _correlation(own[:, counted], appearance.profiles[:, counted])
+    return float(np.clip(1 - shortfall / max(appearance.likeness, CLEAR_LIKENESS), 0, 1))
 
 
 def agreement(frame: Frame, look: Look, points: np.ndarray) -> np.ndarray:
@@ -37,7 +42,13 @@ def agreement(frame: Frame, look: Look, points: np.ndarray) -> np.ndarray:
 
 def presence(appearance: Appearance, look: Look, points: np.ndarray) -> np.ndarray:
     """For each part, 1 where the coarsest network sees it as clearly as in a typical training scan."""
-    return np.minimum(agreement(appearance.frame, look, points) / np.maximum(appearance.agreement, LEAST_TYPICAL), 1)
+    return np.minimum(agreement(appearance.frame, look, points) / np.maximum(appearance.agreement, LEAST_AGREEMENT), 1)
+
+
+def overall(presences: np.ndarray) -> float:
+    """The presence of the organ as a whole."""
+    seen = presences >= LEAST_PRESENCE
+    return float(presences[seen].mean() * seen.mean() ** COMPLETENESS_POWER if seen.any() else presences.mean())
 
 
 def _profiles(frame: Frame, grid: Grid, scan: Volume, pose: Pose, points: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ class SegmentationSettings(Settings):
         advanced=True,
     )
     least_quality: float = setting(
-        0.5,
+        0.6,
         "Least quality",
         "A fit with a lower quality score counts as not found, and gives an empty label map. 0 keeps every fit.",
         limits=(0.0, 1.0),

@@ -17,7 +17,7 @@ from .appearance import Appearance
 from .fitting import Fitter
 from .labelling import decided, enclosed, label_map, posterior
 from .looking import Look, look_at
-from .quality import likeness, presence
+from .quality import LEAST_PRESENCE, likeness, overall, presence
 from .results import Segmentation, SegmentationSettings, Step
 from .sampling import placed, reduced
 from .search import Search
@@ -29,10 +29,9 @@ if TYPE_CHECKING:
     from ..model import ShapeModel
 
 CANDIDATES = 6  # places that are tried in each round of the search
-COARSE_LOOKS = 2
+COARSE_LOOKS = 2  # each corrects the pose
 CONVINCING = 0.85  # a score at which the search ends
 CLEARLY_BETTER = 0.05  # what a fit from a later, less likely round must gain
-LEAST_PRESENCE = 0.2  # under this, a part counts as not there
 SPARE = 0.3  # radii of scan that are kept around a box, for the pose to move in
 SEARCHING, FITTING = 0.3, 0.9  # the share of the work that is done after each
 
@@ -79,53 +78,66 @@ def segmentation_steps(
     appearance = model.appearance
     if appearance is None:
         raise InputError("the model was built without images, so it cannot segment", "Build it again with images")
-    start, scan = Start.of(image, point_lps, box_lps), upright(image)
-    fitter = Fitter(appearance.frame, model.back_project)
-    search = Search(appearance, scan, start.bounds(appearance.frame))
+    fitting = _Fitting(
+        appearance, Fitter(appearance.frame, model.back_project), image, Start.of(image, point_lps, box_lps)
+    )
     best = None
     for orientations in orientation_rounds(appearance, settings.side):
-        rough = yield from _located(appearance, fitter, search, orientations, start)
+        rough = yield from fitting.located(orientations)
         if best is None or np.sqrt(rough.quality) > best.quality + CLEARLY_BETTER:
-            fit = yield from _fitted(appearance, fitter, scan, rough)
+            fit = yield from fitting.fitted(rough)
             best = fit if best is None or fit.quality > best.quality + CLEARLY_BETTER else best
         if best.quality >= CONVINCING:
             break
     assert best is not None
-    points = fitter.freed(best.look, best.points) if settings.refine else best.points
+    points = fitting.fitter.freed(best.look, best.points) if settings.refine else best.points
     yield Step("Labelling", FITTING, points)
     return _result(model, appearance, best, points, image.grid, settings)
 
 
-def _located(
-    appearance: Appearance, fitter: Fitter, search: Search, orientations: np.ndarray, start: Start
-) -> Generator[Step, None, _Fit]:
-    """The best coarse fit from the search's candidates."""
-    fits, mean = [], appearance.frame.mean.points
-    for pose in search.candidates(orientations, CANDIDATES):
-        for _ in range(COARSE_LOOKS):
-            look = look_at(appearance, appearance.levels[0], search.scan, pose)
-            pose = fitter.aligned(look)
-        points = fitter.constrained(look, pose(mean))
-        seen = presence(appearance, look, points) * start.admits(points, appearance.frame)
-        fits.append(_Fit(points, look, seen, float(seen.mean())))
-        yield Step("Finding the organ", SEARCHING * len(fits) / CANDIDATES, points)
-        if fits[-1].quality >= CONVINCING:
-            break
-    return max(fits, key=lambda fit: fit.quality)
+class _Fitting:
+    """The fits of one model to one scan."""
 
+    def __init__(self, appearance: Appearance, fitter: Fitter, image: Volume, start: Start) -> None:
+        self.fitter, self._appearance, self._start, self._scan = fitter, appearance, start, upright(image)
+        self._search = Search(appearance, self._scan, start.bounds(appearance.frame))
 
-def _fitted(appearance: Appearance, fitter: Fitter, scan: Volume, rough: _Fit) -> Generator[Step, None, _Fit]:
-    points, look = rough.points, rough.look
-    levels = appearance.levels[1:]
-    for index, level in enumerate(levels):
-        pose: Pose = fitter.pose_of(points, look.pose)
-        near = reduced(scan, placed(level.grid, pose), SPARE * appearance.frame.radius_mm)
-        for careful in (False, True) if level is levels[-1] else (False,):
-            look = look_at(appearance, level, near, fitter.pose_of(points, pose), careful)
-            points = fitter.constrained(look, points)
-            yield Step("Fitting the model", SEARCHING + (FITTING - SEARCHING) * (index + careful) / len(levels), points)
-    alike = likeness(appearance, near, look.pose, points)
-    return _Fit(points, look, rough.presence, float(np.sqrt(rough.quality * alike)))
+    def located(self, orientations: np.ndarray) -> Generator[Step, None, _Fit]:
+        """The best coarse fit from the search's candidates."""
+        fits = []
+        for pose in self._search.candidates(orientations, CANDIDATES):
+            look = self._coarse_look(pose)
+            for _ in range(COARSE_LOOKS):
+                pose = self.fitter.aligned(look)
+                look = self._coarse_look(pose)
+            points = self.fitter.constrained(look, pose(self._appearance.frame.mean.points))
+            presences = self._presences(look, points)
+            fits.append(_Fit(points, look, presences, overall(presences)))
+            yield Step("Finding the organ", SEARCHING * len(fits) / CANDIDATES, points)
+            if fits[-1].quality >= CONVINCING:
+                break
+        return max(fits, key=lambda fit: fit.quality)
+
+    def fitted(self, rough: _Fit) -> Generator[Step, None, _Fit]:
+        """The fit through the finer levels. The finest is looked at twice, the second time with care."""
+        points, look, levels = rough.points, rough.look, self._appearance.levels[1:]
+        for index, level in enumerate(levels):
+            view = placed(level.grid, self.fitter.pose_of(points, look.pose))
+            near = reduced(self._scan, view, SPARE * self._appearance.frame.radius_mm)
+            for careful in (False, True) if level is levels[-1] else (False,):
+                look = look_at(self._appearance, level, near, self.fitter.pose_of(points, look.pose), careful)
+                points = self.fitter.constrained(look, points)
+                done = SEARCHING + (FITTING - SEARCHING) * (index + careful + 1) / (len(levels) + 1)
+                yield Step("Fitting the model", done, points)
+        presences = self._presences(self._coarse_look(look.pose), points)
+        alike = likeness(self._appearance, near, look.pose, points, presences >= LEAST_PRESENCE)
+        return _Fit(points, look, presences, float(np.sqrt(overall(presences) * alike)))
+
+    def _coarse_look(self, pose: Pose) -> Look:
+        return look_at(self._appearance, self._appearance.levels[0], self._search.scan, pose)
+
+    def _presences(self, look: Look, points: np.ndarray) -> np.ndarray:
+        return presence(self._appearance, look, points) * self._start.admits(points, self._appearance.frame)
 
 
 def _result(
