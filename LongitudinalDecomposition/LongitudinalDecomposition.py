@@ -1,0 +1,51 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+import slicer
+from slicer.i18n import tr as _
+from slicer.i18n import translate
+from slicer.ScriptedLoadableModule import ScriptedLoadableModule
+
+# An installed extension has the library beside this file. A checkout has it in src/.
+if (_source := Path(__file__).resolve().parents[1] / "src" / "robustanatomy").is_dir():
+    sys.path.insert(0, str(_source.parent))
+
+from LongitudinalDecompositionLib.Display import LAYOUT
+from LongitudinalDecompositionLib.Logic import LongitudinalDecompositionLogic
+from LongitudinalDecompositionLib.SelfTest import LongitudinalDecompositionTest
+from LongitudinalDecompositionLib.Widget import LongitudinalDecompositionWidget
+from robustanatomy.scene import startup
+
+__all__ = [
+    "LongitudinalDecomposition",
+    "LongitudinalDecompositionLogic",
+    "LongitudinalDecompositionTest",
+    "LongitudinalDecompositionWidget",
+]
+
+
+class LongitudinalDecomposition(ScriptedLoadableModule):
+    def __init__(self, parent: Any) -> None:
+        ScriptedLoadableModule.__init__(self, parent)
+        parent.title = _("Longitudinal Decomposition")
+        parent.categories = [translate("qSlicerAbstractCoreModule", "RobustAnatomy")]
+        parent.dependencies = ["Colors", "Markups", "Plots", "SampleData", "Segmentations", "Sequences"]
+        parent.contributors = ["The RobustAnatomy contributors"]
+        parent.helpText = _(
+            "<p>Splits the motion in a cine scan into what repeats and what is rare, and lists each rare event with"
+            " its time, place and size.</p>"
+            "<p>Choose a Sequence or MultiVolume, or press <b>Load sample</b>, then press <b>Apply</b>. Click an event"
+            " to go to it. To measure a structure, draw it on any frame and press <b>Carry through all frames</b>.</p>"
+            "<p>Abnormal means rare within this clip, not diseased: a defect on every beat counts as normal. This is"
+            " a research tool.</p>"
+        )
+        parent.acknowledgementText = _(
+            "The method builds on Law, Siu and Lui's decomposition of longitudinal deformations by Beltrami"
+            " descriptors."
+        )
+        slicer.app.connect("startupCompleted()", self.onStartupCompleted)
+
+    def onStartupCompleted(self) -> None:
+        icon = self.resourcePath(f"Icons/{self.moduleName}.png")
+        startup.register(_("Beating phantom"), LongitudinalDecompositionLogic().loadSample, icon, [LAYOUT])

@@ -1,0 +1,74 @@
+"""A result's tables and charts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from slicer.i18n import tr as _
+
+from robustanatomy.io import motion_tables
+from robustanatomy.motion import CineAnalysis, RegionCurves
+from robustanatomy.scene.tables import add_chart, add_series, add_table, as_columns
+
+from .Result import MotionResult
+
+
+def addTimeline(result: MotionResult, analysis: CineAnalysis) -> None:
+    """The command line's tables of events and frames, and the plot of abnormality with a cursor."""
+    name, unit = result.name, analysis.length_unit
+    events = as_columns(motion_tables.event_rows(analysis), motion_tables.event_columns(analysis))
+    for axis in "lps":
+        del events[f"{axis}_{unit}"]
+    events |= dict(zip("ras", np.reshape([result.placeOf(event) for event in result.events], (-1, 3)).T, strict=True))
+    result.refer("events", add_table(_("{name} events").format(name=name), events))
+    frames = as_columns(motion_tables.frame_rows(analysis))
+    result.refer("frames", add_table(_("{name} frames").format(name=name), frames))
+
+    x, xTitle = _timeAxis(result)
+    y = np.max([part.abnormality for part in analysis.slices], axis=0)
+    peaks = [event.peak_frame for event in analysis.events]
+    curve = add_table(_("{name} abnormality").format(name=name), {"x": x, "y": y})
+    cursor = add_table(_("{name} cursor").format(name=name), {"x": [0.0, 0.0], "y": [0.0, float(y.max()) or 1.0]})
+    series = [add_series(curve, "x", "y", _("Abnormal motion")), add_series(cursor, "x", "y", _("Frame shown"))]
+    if peaks:
+        dots = {"x": x[peaks], "y": y[peaks], "event": [event.description for event in analysis.events]}
+        table = add_table(_("{name} peaks").format(name=name), dots)
+        series.append(add_series(table, "x", "y", _("Events"), dots=True, labels="event"))
+    result.add_charts(add_chart(_("Abnormality"), xTitle, _("Largest departure ({unit})").format(unit=unit), series))
+    result.refer("cursor", cursor)
+    result.moveCursor()
+
+
+def addCurves(result: MotionResult, title: str, regions: Sequence[tuple[str, RegionCurves]]) -> None:
+    """One table of the regions' area and strain, and a chart of each. The slices of a stack are taken together."""
+    if not regions:
+        return
+    (x, xTitle), unit = _timeAxis(result), result.get("unit")
+    strainTitles = {
+        "area_change": _("area change"),
+        "stretch": _("stretch"),
+        "shortening": _("shortening"),
+        "distortion": _("distortion"),
+        "radial": _("radial"),
+        "circumferential": _("circumferential"),
+    }
+    areas, strains = {}, {}
+    for name in dict.fromkeys(name for name, _curves in regions):
+        slices = [curves for own, curves in regions if own == name]
+        areas[_("{name} area").format(name=name)] = np.sum([curves.area for curves in slices], axis=0)
+        for key, strain in strainTitles.items():
+            if measured := [curves for curves in slices if getattr(curves, key) is not None]:
+                weights = [curves.area[result.referenceFrame] for curves in measured]
+                strains[f"{name} {strain}"] = np.average([getattr(curves, key) for curves in measured], 0, weights)
+    table = add_table(_("{name} curves").format(name=title), {xTitle: x, **areas, **strains})
+    for columns, heading, yTitle in (
+        (areas, _("Area: {name}"), _("Area ({unit}²)").format(unit=unit)),
+        (strains, _("Strain: {name}"), _("Change from the reference frame (fraction)")),
+    ):
+        series = [add_series(table, xTitle, column) for column in columns]
+        result.add_charts(add_chart(heading.format(name=title), xTitle, yTitle, series))
+
+
+def _timeAxis(result: MotionResult) -> tuple[np.ndarray, str]:
+    if times := result.get("times"):
+        return np.array(times), _("Time (s)")
+    return np.arange(result.browser.GetNumberOfItems(), dtype=float), _("Frame")

@@ -1,0 +1,158 @@
+"""Showing a result: three clips side by side over a plot."""
+
+import numpy as np
+from slicer.i18n import tr as _
+
+from robustanatomy.geometry import Grid
+from robustanatomy.scene import views
+from robustanatomy.scene.meshes import add_model, to_mesh
+from robustanatomy.scene.nodes import OUTPUT, Node, add_node, in_folder
+from robustanatomy.scene.tables import is_shown, show_chart
+from robustanatomy.scene.views import Layout, View
+from robustanatomy.shape.mesh import Surface, joined
+
+from .Result import CLIPS, TRANSFORMS, MotionResult
+
+VIEWS = (
+    View(views.SLICE, "MotionOriginal", _("Original")),
+    View(views.SLICE, "MotionNormal", _("Normal")),
+    View(views.SLICE, "MotionAbnormal", _("Abnormal")),
+)
+LAYOUT = Layout(47010, (VIEWS, (views.PLOT_VIEW,)))
+SIGNED = ("area_change", "stretch", "shortening")
+HEAT_OPACITY = 0.6
+FAINT = 0.15  # of a heat map's range; below this it is clear, so that the anatomy shows
+GRID_LINES = 20  # along the longer side
+
+
+def overlayTitles() -> dict[str, str]:
+    return {
+        "heat": _("Abnormal motion"),
+        "area_change": _("Area change"),
+        "stretch": _("Stretch"),
+        "shortening": _("Shortening"),
+        "distortion": _("Distortion"),
+    }
+
+
+def matchWindows(result: MotionResult) -> None:
+    """One fixed contrast for the three clips, or they would flicker and differ."""
+    normal = result.proxy("normal").GetDisplayNode()
+    normal.SetAutoWindowLevel(True)
+    window, level = normal.GetWindow(), normal.GetLevel()
+    for clip in map(result.proxy, CLIPS):
+        if not clip.IsA("vtkMRMLVectorVolumeNode"):
+            clip.GetDisplayNode().SetAutoWindowLevel(False)
+            clip.GetDisplayNode().SetWindowLevel(window, level)
+
+
+def colourHeatMap(result: MotionResult, role: str, values: np.ndarray) -> None:
+    """One scale for all frames. That of a strain map ignores the few extreme values at the image's edge."""
+    top = float(values.max() if role == "heat" else np.percentile(np.abs(values[:, :, ::4, ::4]), 99)) or 1.0
+    signed, proxy = role in SIGNED, result.proxy(role)
+    colours = views.add_colours(
+        _("{name} colours").format(name=proxy.GetName()), views.DIVERGING if signed else views.HOT
+    )
+    display = proxy.GetDisplayNode()
+    display.SetAndObserveColorNodeID(colours.GetID())
+    display.SetAutoWindowLevel(False)
+    display.SetWindowLevelMinMax(-top if signed else 0, top)
+    display.SetThreshold(FAINT * top, float(values.max()) + top)
+    display.SetApplyThreshold(not signed)
+    title = overlayTitles()[role]
+    views.add_legend(proxy, result.get("unit") if role == "heat" else title)
+
+
+def show(result: MotionResult) -> None:
+    if not LAYOUT.show():
+        return
+    for view, clip in zip(VIEWS, CLIPS, strict=True):
+        layers = view.slice_logic.GetSliceCompositeNode()
+        if layers.GetBackgroundVolumeID() != result.proxy(clip).GetID():
+            layers.SetForegroundVolumeID(None)
+            layers.SetLabelVolumeID(None)
+            views.show_scan(view.slice_logic, result.proxy(clip), in_its_plane=True)
+        layers.SetLinkedControl(True)
+        layers.SetHotLinkedControl(True)
+    overlay, layers = result.get("overlay", "heat"), VIEWS[0].slice_logic.GetSliceCompositeNode()
+    layers.SetForegroundVolumeID(result.proxy(overlay).GetID() if result.reference(overlay) else None)
+    layers.SetForegroundOpacity(HEAT_OPACITY)
+    if result.get("grid") and not result.references("grids"):
+        _addGrids(result)
+    for other in MotionResult.all():
+        _showOwnNodes(other, visible=other.node is result.node)
+    if result.charts and not any(map(is_shown, result.charts)):
+        show_chart(result.charts[0])
+
+
+def goToEvent(result: MotionResult, number: int) -> None:
+    event = result.events[number]
+    result.browser.SetPlaybackActive(False)
+    result.browser.SetSelectedItemNumber(event["peak_frame"])
+    result.moveCursor()
+    place = result.placeOf(event)
+    marker = result.reference("marker") or _addMarker(result)
+    marker.SetNthControlPointPositionWorld(0, place)
+    marker.SetNthControlPointLabel(0, event["description"])
+    show(result)
+    if LAYOUT.shown:
+        for view in VIEWS:
+            view.node.JumpSlice(*place)
+
+
+def _showOwnNodes(result: MotionResult, *, visible: bool) -> None:
+    for grid, view in zip(result.references("grids"), VIEWS, strict=False):
+        views.show_only_in(grid.GetDisplayNode(), [view])
+        grid.SetDisplayVisibility(visible and result.get("grid", False))
+    if marker := result.reference("marker"):
+        views.show_only_in(marker.GetDisplayNode(), VIEWS[:1])
+        marker.SetDisplayVisibility(visible)
+    for sequence in result.carried if result.reference("browser") else ():
+        if proxy := result.browser.GetProxyNode(sequence):
+            proxy.SetDisplayVisibility(visible)
+            views.keep_out_of(VIEWS[1:], [proxy])  # the tissue is elsewhere in those
+
+
+def _addMarker(result: MotionResult) -> Node:
+    with in_folder(_("Marker"), beside=result.node):
+        marker = add_node("vtkMRMLMarkupsFiducialNode", _("{name} event").format(name=result.name))
+    marker.SetAttribute(OUTPUT, "true")
+    marker.AddControlPoint(0, 0, 0)
+    marker.SetLocked(True)
+    marker.CreateDefaultDisplayNodes()
+    display = marker.GetDisplayNode()
+    display.SetGlyphType(display.Cross2D)
+    display.SetSelectedColor(0.3, 1, 1)
+    result.refer("marker", marker)
+    return marker
+
+
+def _addGrids(result: MotionResult) -> None:
+    """Models under the transforms. Slicer's own grid display would add the parent transform's displacement."""
+    walls, grids = _walls(result.grid), []
+    with in_folder(_("Grids"), beside=result.node):
+        for transform in map(result.proxy, TRANSFORMS):
+            grids.append(node := add_model(_("{name} grid").format(name=transform.GetName()), to_mesh(walls)))
+            node.SetAttribute(OUTPUT, "true")
+            node.SetAndObserveTransformNodeID(transform.GetID())
+            node.GetDisplayNode().SetColor(0.3, 0.9, 0.4)
+            node.GetDisplayNode().SetVisibility2D(True)
+            node.GetDisplayNode().SetVisibility3D(False)
+    result.refer("grids", *grids)
+
+
+def _walls(grid: Grid) -> Surface:
+    """Sheets across the slices, which each slice cuts as a square grid."""
+    step_mm = (grid.spacing_mm[1:] * grid.shape[1:]).max() / GRID_LINES
+    depths = np.r_[-0.5, : grid.shape[0], grid.shape[0] - 0.5]
+    sheets = []
+    for across, along in ((1, 2), (2, 1)):
+        places = np.linspace(0, grid.shape[along] - 1, min(grid.shape[along], 4 * GRID_LINES))
+        corner = np.arange(len(depths) * len(places)).reshape(len(depths), -1)[:-1, :-1].reshape(-1, 1)
+        triangles = (corner + np.array([0, 1, len(places), 1, len(places) + 1, len(places)])).reshape(-1, 3)
+        step = step_mm / grid.spacing_mm[across]
+        for line in np.arange(step / 2, grid.shape[across] - 1, step):
+            kji = np.empty((len(depths), len(places), 3))
+            kji[..., 0], kji[..., along], kji[..., across] = depths[:, None], places, line
+            sheets.append(Surface(grid.to_lps(kji.reshape(-1, 3)), triangles))
+    return joined(sheets)

@@ -1,0 +1,122 @@
+"""Clips, and what is drawn on them, from nodes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import slicer
+from slicer.i18n import tr as _
+
+from robustanatomy.errors import InputError, concerning
+from robustanatomy.geometry import Grid
+from robustanatomy.io.cine_rasters import SECONDS, has_spacing, slices_first
+from robustanatomy.io.clips import Clip, check_size
+from robustanatomy.scene import space
+from robustanatomy.scene.nodes import Node, nodes_of
+from robustanatomy.scene.segments import labels_at
+from robustanatomy.scene.volumes import Index, own_volume
+from robustanatomy.shape import Part
+
+FRAME_CLASSES = ("vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode")
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    clip: Clip  # on a grid in the world, so that lengths are those that the user sees
+    grid: Grid  # in the node's own coordinates; results use it, under the same parent transform
+    index: Index
+    shown: Node | None  # the volume that stands for the clip in the views, and has its parent transform
+
+
+def isCine(node: Node) -> bool:
+    if node.IsA("vtkMRMLSequenceNode"):
+        return node.GetDataNodeClassName() in FRAME_CLASSES
+    return node.IsA("vtkMRMLVolumeNode") and bool(node.GetAttribute("MultiVolume.NumberOfFrames"))
+
+
+def readCine(node: Node) -> Source:
+    """From a MultiVolume, a sequence of volumes, or the volume that shows such a sequence."""
+    browser = slicer.modules.sequences.logic().GetFirstBrowserNodeForProxyNode(node)
+    cine = browser.GetSequenceNode(node) if browser else node
+    with concerning(node.GetName()):
+        if not isCine(cine):
+            raise InputError(_("it is not a clip"), _("Choose a Sequence of volumes, or a MultiVolume"))
+        pixels, grid, index = _sequence(cine) if cine.IsA("vtkMRMLSequenceNode") else _multiVolume(cine)
+        if len(pixels) < 2:
+            raise InputError(_("it holds a single frame"), _("Give a clip of frames through time"))
+    shown = _proxy(node) if node.IsA("vtkMRMLSequenceNode") else node
+    order, grid = slices_first(grid)
+    world = space.moved(grid, space.world_matrix(shown, grid))
+    known = has_spacing(grid) or not np.allclose(world.spacing_mm, grid.spacing_mm)
+    return Source(Clip(pixels.transpose(0, *(order + 1), 4), world, _times(index), known), grid, index, shown)
+
+
+def drawnOn(drawing: Node, grid: Grid, shown: Node | None) -> tuple[tuple[Part, ...], np.ndarray]:
+    """The parts that a node marks, and their labels (layers, slices, rows, cols) on the clip's pixels."""
+    points = space.to_world(shown, grid.to_lps(np.indices(grid.shape).reshape(3, -1).T))
+    parts: tuple[Part, ...]
+    if drawing.IsA("vtkMRMLMarkupsNode"):
+        display = drawing.GetDisplayNode()
+        parts = (Part(drawing.GetName(), colour=display and display.GetSelectedColor()),)
+        if drawing.IsA("vtkMRMLMarkupsROINode"):
+            labels = (np.abs(space.box_grid(drawing).to_kji(points)) <= 0.5).all(axis=1)
+        else:
+            labels = _enclosed(drawing, grid, shown)
+    else:
+        parts, labels = labels_at(drawing, points)
+    labels = labels.astype(np.int32).reshape(-1, *grid.shape)
+    parts = tuple(part for part in parts if (labels[part.layer] == part.value).any())
+    if not parts:
+        raise InputError(_("it marks nothing within the clip"), _("Draw it on one of the frames"), drawing.GetName())
+    return parts, labels
+
+
+def _enclosed(curve: Node, grid: Grid, shown: Node | None) -> np.ndarray:
+    """The pixels within a closed curve, on the slice nearest to it."""
+    mask = np.zeros(grid.shape, bool)
+    if curve.GetNumberOfDefinedControlPoints() >= 3:
+        world = space.flipped(slicer.util.arrayFromMarkupsCurvePoints(curve, world=True))
+        k, rows, cols = grid.to_kji(space.from_world(shown, world)).T
+        inside = mask[int(np.clip(np.rint(k.mean()), 0, len(mask) - 1))]
+        row, col = np.indices(inside.shape, sparse=True)
+        for r0, c0, r1, c1 in zip(rows, cols, np.roll(rows, 1), np.roll(cols, 1), strict=True):
+            if r0 != r1:  # a ray to the right crosses the outline an odd number of times
+                inside ^= ((r0 > row) != (r1 > row)) & (col < c0 + (row - r0) * (c1 - c0) / (r1 - r0))
+    return mask
+
+
+def _sequence(sequence: Node) -> tuple[np.ndarray, Grid, Index]:
+    frames = [own_volume(sequence.GetNthDataNode(n)) for n in range(sequence.GetNumberOfDataNodes())]
+    first = frames[0]
+    check_size(len(frames), *first.grid.shape)
+    for number, frame in enumerate(frames):
+        if frame.voxels.shape != first.voxels.shape or not frame.grid.matches(first.grid):
+            cause = _("frame {number} differs from the first in its size or place").format(number=number)
+            raise InputError(cause, _("Load one slice through time, or use the Crop Volume Sequence module"))
+    pixels = np.stack([frame.voxels for frame in frames])
+    return pixels.reshape(*pixels.shape[:4], -1), first.grid, Index.of(sequence)
+
+
+def _multiVolume(node: Node) -> tuple[np.ndarray, Grid, Index]:
+    volume = own_volume(node)
+    frames = np.moveaxis(volume.voxels.reshape(*volume.grid.shape, -1), -1, 0)
+    check_size(*frames.shape)
+    unit = node.GetAttribute("MultiVolume.FrameIdentifyingDICOMTagUnits") or ""
+    index = Index("time", unit, tuple((node.GetAttribute("MultiVolume.FrameLabels") or "").split(",")))
+    if len(index.values) != len(frames) or _times(index) is None:
+        index = Index.regular(len(frames), None)
+    return frames[..., None].copy(), volume.grid, index
+
+
+def _times(index: Index) -> np.ndarray | None:
+    try:
+        times = np.array(index.values, float) * SECONDS[index.unit.strip().lower()]
+    except (KeyError, ValueError):
+        return None
+    steps = np.diff(times)
+    # A new sequence says "seconds" until it is told otherwise, so steps of exactly 1 are frame numbers.
+    return times - times[0] if (steps > 0).all() and (steps != 1).any() else None
+
+
+def _proxy(sequence: Node) -> Node | None:
+    proxies = (browser.GetProxyNode(sequence) for browser in nodes_of("vtkMRMLSequenceBrowserNode"))
+    return next(filter(None, proxies), None)

@@ -1,0 +1,67 @@
+from functools import partial
+
+from slicer.i18n import tr as _
+from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
+
+from robustanatomy import motion
+from robustanatomy.errors import InputError
+from robustanatomy.scene.nodes import Node, add_node, unique_name
+from robustanatomy.scene.records import Record
+from robustanatomy.scene.tasks import Run, Task, run_here
+from robustanatomy.scene.views import show_in_usual_views
+from robustanatomy.scene.volumes import Index, add_sequence, volume_frames
+
+from . import Display, Filling, Work
+from .Inputs import drawnOn, readCine
+from .Result import MotionResult
+
+
+class LongitudinalDecompositionLogic(ScriptedLoadableModuleLogic):
+    """Nodes in, new nodes out. Calls that take `run` wait and return their result, unless a panel passes its own."""
+
+    show = staticmethod(Display.show)
+    goToEvent = staticmethod(Display.goToEvent)
+
+    def loadSample(self) -> Node:
+        """A generated sequence with a few odd beats. The panel selects it."""
+        cine, name = motion.sample_cine(), unique_name(_("Phantom"))
+        browser = add_node("vtkMRMLSequenceBrowserNode", _("{name} browser").format(name=name))
+        index = Index.regular(len(cine.frames), cine.times_s)
+        sequence = add_sequence(name, index, volume_frames(cine.frames, cine.grid), browser)
+        Record(self.getParameterNode()).refer("cine", sequence)
+        show_in_usual_views(browser.GetProxyNode(sequence))
+        return sequence
+
+    def decompose(
+        self,
+        cine: Node,
+        settings: motion.MotionSettings = motion.MotionSettings(),  # noqa: B008 - frozen
+        region: Node | None = None,
+        *,
+        run: Run = run_here,
+    ) -> MotionResult:
+        """Cine is a Sequence, its proxy or a MultiVolume. Region is an ROI, closed curve, segmentation or label map."""
+        source = readCine(cine)
+        mask = (drawnOn(region, source.grid, source.shown)[1] != 0).max(axis=0) if region else None
+        fill = partial(Filling.addDecomposition, cine.GetName(), source)
+        return run(Task(partial(Work.decompose, source.clip, settings, mask), fill, (cine, region)))
+
+    def mapStrain(self, result: MotionResult, *, run: Run = run_here) -> list[Node]:
+        """Sequences of area change, the two principal strains and |mu|."""
+        work = partial(Work.strainMaps, result.tracking())
+        return run(Task(work, partial(Filling.addStrainMaps, result), (result.node, result.browser)))
+
+    def carry(self, result: MotionResult, drawing: Node, frame: int | None = None, *, run: Run = run_here) -> Node:
+        """A sequence of segmentations from what was drawn on one frame, by default the one shown.
+
+        The charts of their area and strain join the result's.
+        """
+        count = result.browser.GetNumberOfItems()
+        frame = result.browser.GetSelectedItemNumber() if frame is None else frame
+        if not 0 <= frame < count:
+            remedy = _("Give a frame from 0 to {last}").format(last=count - 1)
+            raise InputError(_("there is no frame {number}").format(number=frame), remedy)
+        parts, layers = drawnOn(drawing, result.grid, result.proxy("original"))
+        fill = partial(Filling.addCarried, result, drawing.GetName(), parts)
+        work = partial(Work.carry, result.tracking(), layers, frame)
+        return run(Task(work, fill, (result.node, result.browser, drawing)))

@@ -1,0 +1,141 @@
+from collections.abc import Callable
+from typing import Any
+
+from slicer.i18n import tr as _
+
+from robustanatomy.motion import MotionSettings
+from robustanatomy.scene.forms import Control, set_items, set_rows
+from robustanatomy.scene.nodes import OUTPUT, Node, nodes_of
+from robustanatomy.scene.panel import Panel
+from robustanatomy.scene.tables import show_chart
+from robustanatomy.scene.tasks import Run
+
+from . import Display
+from .Inputs import isCine
+from .Logic import LongitudinalDecompositionLogic
+from .Result import MotionResult
+
+FRAME_SHOWN = -1  # the value of drawnOnBox that means it
+
+
+class LongitudinalDecompositionWidget(Panel):
+    logicClass = LongitudinalDecompositionLogic
+
+    def build(self) -> None:
+        ui = self.ui
+        self.bindNode(ui.cineSelector, "cine", _isInput)
+        self.bindNode(ui.regionSelector, "region")
+        self.bindSettings(MotionSettings, ui.inputSection, ui.advancedSection)
+        self.on(ui.sampleButton, "clicked()", self.logic.loadSample)
+        self.addJob(ui.applyButton, self._decompose, self._adopt, self._noCine, ui.applyHint)
+
+        self.bindResult(ui.resultSelector, MotionResult, Display.show)
+        self.onRow(ui.eventTable, lambda row: Display.goToEvent(self.need(MotionResult), row))
+        self.on(ui.overlayBox, "currentIndexChanged(int)", self._overlayChosen)
+        self.on(ui.gridBox, "toggled(bool)", lambda: self._change(self.need(MotionResult), "grid", ui.gridBox.checked))
+        self._addResultJob(ui.strainButton, self.logic.mapStrain, self._mapped, self._cannotMap)
+        self.bindCharts(ui.chartBox, MotionResult)
+        self.addAction(ui.showButton, lambda: Display.show(self.need(MotionResult)), self._noResult)
+        self.addReportExport(ui.reportButton, MotionResult)
+
+        self.bindNode(ui.drawingSelector, "drawing")
+        self.bind(Control.of(ui.drawnOnBox, "value", "valueChanged(int)"), "drawnOn", FRAME_SHOWN)
+        self._addResultJob(ui.carryButton, self._carry, self._carried, self._cannotCarry, ui.carryHint)
+        self.mirror(self._showResult)
+
+    def sceneChanged(self) -> None:
+        self.chooseNewest("cine", list(filter(_isInput, nodes_of(*self.ui.cineSelector.nodeTypes))))
+
+    def _addResultJob(self, button: Any, start: Callable, then: Callable[[MotionResult], None], *rest: Any) -> None:
+        """The user may choose another result while the job runs."""
+
+        def begin(run: Run) -> None:
+            self._workingOn = self.need(MotionResult)
+            start(self._workingOn, run=run)
+
+        self.addJob(button, begin, lambda nodes: then(self._workingOn), *rest)
+
+    def _noCine(self) -> str:
+        return "" if self.parameters.reference("cine") else _("Choose a cine, or press Load sample.")
+
+    def _noResult(self) -> str:
+        return "" if self.chosen(MotionResult) else _("Press Apply first.")
+
+    def _cannotMap(self) -> str:
+        return self._noResult() or (_("Strain is mapped.") if self.need(MotionResult).reference("stretch") else "")
+
+    def _cannotCarry(self) -> str:
+        drawn = self.parameters.reference("drawing")
+        return self._noResult() or ("" if drawn else _("Draw on any frame of the original, and choose that node here."))
+
+    def _decompose(self, run: Run) -> None:
+        cine, region = self.parameters.reference("cine"), self.parameters.reference("region")
+        self.logic.decompose(cine, self.parameters.settings(MotionSettings), region, run=run)
+
+    def _adopt(self, result: MotionResult) -> None:
+        Display.show(result)
+        self.choose(result)
+
+    def _change(self, result: MotionResult, name: str, value: Any) -> None:
+        result.set(name, value)
+        self._adopt(result)
+
+    def _overlays(self) -> dict[str, str]:
+        result = self.chosen(MotionResult)
+        mapped = {role: title for role, title in Display.overlayTitles().items() if result and result.reference(role)}
+        return mapped | {"none": _("None")} if result else {}
+
+    def _overlayChosen(self) -> None:
+        self._change(self.need(MotionResult), "overlay", list(self._overlays())[self.ui.overlayBox.currentIndex])
+
+    def _mapped(self, result: MotionResult) -> None:
+        self._change(result, "overlay", "area_change")
+
+    def _carry(self, result: MotionResult, run: Run) -> None:
+        frame = self.parameters.get("drawnOn", FRAME_SHOWN)
+        self.logic.carry(result, self.parameters.reference("drawing"), None if frame == FRAME_SHOWN else frame, run=run)
+
+    def _carried(self, result: MotionResult) -> None:
+        self._adopt(result)
+        show_chart(result.charts[-2])
+
+    def _showResult(self) -> None:
+        ui, result = self.ui, self.chosen(MotionResult)
+        ui.findingLabel.text = _summary(result) if result else ""
+        set_rows(ui.eventTable, (_eventRow(event, result.get("unit")) for event in result.events) if result else ())
+        overlays, shown = self._overlays(), result and result.get("overlay", "heat")
+        set_items(ui.overlayBox, list(overlays.values()), list(overlays).index(shown) if shown in overlays else 0)
+        ui.gridBox.enabled, ui.gridBox.checked = bool(result), bool(result and result.get("grid"))
+        browser = result and result.reference("browser")
+        for widget in (ui.playWidget, ui.seekWidget):
+            widget.setMRMLSequenceBrowserNode(browser)
+        self.removeObservers(self._frameChanged)
+        if browser:
+            self.addObserver(browser, "ModifiedEvent", self._frameChanged)
+
+    def _frameChanged(self, browser: Node, event: str) -> None:
+        if (result := self.chosen(MotionResult)) and result.reference("browser") is browser:
+            result.moveCursor()
+
+
+def _isInput(node: Node) -> bool:
+    return isCine(node) and not node.GetAttribute(OUTPUT)
+
+
+def _summary(result: MotionResult) -> str:
+    rates = ", ".join(f"{rate:.0f}" for rate in result.get("rates"))
+    return " ".join(
+        [
+            result.finding,
+            *([_("Cycles a minute: {rates}.").format(rates=rates)] if rates else []),
+            _("Motion is measured from frame {number}.").format(number=result.referenceFrame),
+            *([_("The pixel spacing is unknown; set it under Advanced.")] if result.get("unit") != "mm" else []),
+            *([_("The frame time is unknown; set it under Advanced.")] if not result.get("times") else []),
+        ]
+    )
+
+
+def _eventRow(event: dict[str, Any], unit: str) -> tuple[str, ...]:
+    frames = f"{event['first_frame']}-{event['last_frame']}"
+    peak = str(event["peak_frame"]) if event["peak_s"] is None else f"{event['peak_s']:.2f} s"
+    return event["description"], frames, peak, f"{event['size']:.1f} {unit}", f"{event['score']:.1f}"

@@ -1,0 +1,67 @@
+"""What the child process does. Nothing here knows Slicer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robustanatomy import io, motion, report
+from robustanatomy.io.clips import Clip
+from robustanatomy.motion.strain import curves_of
+from robustanatomy.parallel import run_all
+from robustanatomy.progress import Progress, portion
+from robustanatomy.report.movies import Movies
+
+ANALYSIS_SHARE = 0.8  # of the time; the rest makes the clips and the report
+
+
+@dataclass(frozen=True, eq=False)
+class Decomposed:
+    analysis: motion.CineAnalysis
+    movies: Movies
+    page: str
+
+
+@dataclass(frozen=True, eq=False)
+class Tracking:
+    """What later steps need of a result."""
+
+    fields: np.ndarray  # (slices, frames, rows, cols, 2)
+    spacing: tuple[float, float]
+
+
+def decompose(clip: Clip, settings: motion.MotionSettings, region: np.ndarray | None, progress: Progress) -> Decomposed:
+    frames, anatomy = io.without_overlays(clip.pixels)
+    cine = motion.Cine(frames, clip.grid, clip.times_s, clip.spacing_known, anatomy)
+    analysis = motion.analyse(cine, settings, region=region, progress=portion(progress, 0, ANALYSIS_SHARE))
+    progress("Drawing the result", ANALYSIS_SHARE)
+    movies = Movies.of(analysis)
+    return Decomposed(analysis, movies, report.motion_page(analysis, movies=movies))
+
+
+def strainMaps(tracking: Tracking, progress: Progress) -> dict[str, np.ndarray]:
+    """Each of the library's maps as (frames, slices, rows, cols), where the tissue is in each frame."""
+
+    def ofSlice(field: np.ndarray) -> dict[str, np.ndarray]:
+        maps = vars(motion.strain_maps(field, tracking.spacing))
+        return {name: motion.warp(values, field, tracking.spacing) for name, values in maps.items()}
+
+    slices = run_all(ofSlice, tracking.fields, "Mapping strain", progress)
+    return {name: np.stack([maps[name] for maps in slices], axis=1) for name in slices[0]}
+
+
+def carry(
+    tracking: Tracking, layers: np.ndarray, frame: int, progress: Progress
+) -> tuple[np.ndarray, list[list[motion.RegionCurves]]]:
+    """The labels as (frames, layers, slices, rows, cols), and each layer's curves."""
+    layers = layers.astype(np.uint8) if layers.min() >= 0 and layers.max() <= 255 else layers
+    carried = np.zeros((tracking.fields.shape[1], *layers.shape), layers.dtype)
+    curves: list[list[motion.RegionCurves]] = [[] for _ in layers]
+    drawn = np.argwhere(layers.any(axis=(2, 3))).tolist()
+    for done, (layer, k) in enumerate(drawn):
+        progress("Carrying", done / len(drawn))
+        field = tracking.fields[k]
+        carried[:, layer, k] = motion.carry(layers[layer, k], frame, field, tracking.spacing)
+        for value in set(np.unique(layers[layer, k]).tolist()) - {0}:
+            if (share := motion.pull_back(layers[layer, k] == value, field[frame], tracking.spacing)).any():
+                curves[layer].append(curves_of(share, field, tracking.spacing, k, value))
+    return carried, curves

@@ -1,0 +1,46 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+import slicer
+from slicer.i18n import tr as _
+from slicer.i18n import translate
+from slicer.ScriptedLoadableModule import ScriptedLoadableModule
+
+# An installed extension has the library beside this file. A checkout has it in src/.
+if (_source := Path(__file__).resolve().parents[1] / "src" / "robustanatomy").is_dir():
+    sys.path.insert(0, str(_source.parent))
+
+from robustanatomy.scene import startup
+from RobustKernelSSMLib.Display import MODEL_LAYOUT, REVIEW_LAYOUT
+from RobustKernelSSMLib.Logic import RobustKernelSSMLogic
+from RobustKernelSSMLib.SelfTest import RobustKernelSSMTest
+from RobustKernelSSMLib.Widget import RobustKernelSSMWidget
+
+__all__ = ["RobustKernelSSM", "RobustKernelSSMLogic", "RobustKernelSSMTest", "RobustKernelSSMWidget"]
+
+
+class RobustKernelSSM(ScriptedLoadableModule):
+    def __init__(self, parent: Any) -> None:
+        ScriptedLoadableModule.__init__(self, parent)
+        parent.title = _("Robust Kernel SSM")
+        parent.categories = [translate("qSlicerAbstractCoreModule", "RobustAnatomy")]
+        parent.dependencies = ["Cameras", "Colors", "Markups", "Plots", "SampleData", "Segmentations"]
+        parent.contributors = ["The RobustAnatomy contributors"]
+        parent.helpText = _(
+            "<p>Learns a statistical shape model from imperfect segmentations. Work through the tabs:</p>"
+            "<p><b>Cohort</b>: choose the cases, or press <b>Load sample</b>.<br>"
+            "<b>Review</b>: see which cases are damaged, and accept or reject each repair.<br>"
+            "<b>Model</b>: build the model, move it along its modes, and evaluate it.<br>"
+            "<b>Segment</b>: find the organ in a new scan.</p>"
+            "<p>Repair can erase real pathology, so look at each change. Your nodes and files are never altered. This"
+            " is a research tool.</p>"
+        )
+        parent.acknowledgementText = _(
+            "The method builds on the robust kernel principal component analysis of Ma and colleagues."
+        )
+        slicer.app.connect("startupCompleted()", self.onStartupCompleted)
+
+    def onStartupCompleted(self) -> None:
+        icon = self.resourcePath(f"Icons/{self.moduleName}.png")
+        startup.register(_("Bones with leaks"), RobustKernelSSMLogic().loadSample, icon, [REVIEW_LAYOUT, MODEL_LAYOUT])

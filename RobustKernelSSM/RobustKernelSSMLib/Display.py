@@ -1,0 +1,86 @@
+"""Showing reviews, models and segmentations in the views."""
+
+import numpy as np
+import slicer
+from slicer.i18n import tr as _
+
+from robustanatomy.scene import space, views
+from robustanatomy.scene.nodes import nodes_of
+from robustanatomy.scene.records import Result
+from robustanatomy.scene.tables import show_chart
+from robustanatomy.scene.views import Layout, View
+
+from .Cohorts import isCase
+from .Fit import Fit
+from .Model import Model
+from .Review import DISTANCE, Review
+
+BEFORE = View(views.THREE_D, "ShapeOriginal", _("Original"))
+AFTER = View(views.THREE_D, "ShapeRepaired", _("Repaired"))
+CUT = View(views.SLICE, "ShapeSlice", _("Slice"))
+SHAPE = View(views.THREE_D, "ShapeModel", _("Model"))
+REVIEW_LAYOUT = Layout(47011, ((BEFORE, AFTER), (CUT,)))
+MODEL_LAYOUT = Layout(47012, ((SHAPE,), (views.PLOT_VIEW,)))
+LEAST_RANGE_MM = 1.0  # of the colours, so that a clean case does not look damaged
+
+
+def showCase(review: Review, rank: int) -> None:
+    """Before and after repair, coloured by the distance between them, with the largest change facing the viewer."""
+    review.select(rank)
+    if not REVIEW_LAYOUT.show():
+        return
+    _clearViews(Review, review, ("before", "after"), [BEFORE, AFTER, CUT])
+    reach = max(float(np.abs(review.distances(rank)).max()), LEAST_RANGE_MM)
+    for role, view in (("before", BEFORE), ("after", AFTER)):
+        display = review.part(role).GetDisplayNode()
+        views.show_only_in(display, [view, CUT])
+        display.SetActiveScalarName(DISTANCE)
+        display.SetAndObserveColorNodeID(review.part("colours").GetID())
+        display.SetScalarRangeFlag(display.UseManualScalarRange)
+        display.SetScalarRange(-reach, reach)
+        display.SetScalarVisibility(True)
+        display.SetVisibility2D(True)
+        display.SetSliceIntersectionThickness(2)
+    views.show_only_in(views.add_legend(review.part("before"), _("Removed (mm)")), [BEFORE])
+    views.show_scan(CUT.slice_logic, review.reference(f"image{rank}"))
+    showChange(review, 0)
+
+
+def showChange(review: Review, number: int) -> None:
+    """Turn the views to one change of the case shown. Without any, they look at its centre."""
+    if not REVIEW_LAYOUT.show():
+        return
+    points, changes = review.surface(review.rankShown, "before").points, review.cases[review.rankShown]["changes"]
+    place = changes[number]["centre_lps"] if changes else None
+    for view in (BEFORE, AFTER):
+        views.look_at(view, points, place)
+    CUT.node.JumpSliceByCentering(*space.flipped(np.array(place or points.mean(axis=0))))
+    width, height, _depth = CUT.node.GetDimensions()
+    scale = 1.2 * np.ptp(points, axis=0).max() / max(1, min(width, height))
+    CUT.node.SetFieldOfView(width * scale, height * scale, CUT.node.GetFieldOfView()[2])
+
+
+def showModel(model: Model) -> None:
+    if MODEL_LAYOUT.show():
+        _clearViews(Model, model, ("shape",), [SHAPE])
+        views.show_only_in(model.shapeNode.GetDisplayNode(), [SHAPE])
+        views.look_at(SHAPE, model.shapeModel.mean * 1.2)  # with room for the modes
+        if model.charts:
+            show_chart(model.charts[0])
+
+
+def showFit(fit: Fit) -> None:
+    views.show_in_usual_views(fit.part("scan"))
+    if node := fit.segmentation:
+        node.CreateClosedSurfaceRepresentation()
+        centre = space.flipped(np.array(fit.get("centre")))
+        slicer.vtkMRMLSliceNode.JumpAllSlices(slicer.mrmlScene, *centre, slicer.vtkMRMLSliceNode.OffsetJumpSlice, 0)
+
+
+def _clearViews(kind: type[Result], shown: Result, roles: tuple[str, ...], ours: list[View]) -> None:
+    """Leave only this result in our views."""
+    for result in kind.all():
+        for role in roles:
+            if node := result.reference(role):
+                node.SetDisplayVisibility(result.node is shown.node)
+    views.keep_out_of(ours, list(filter(isCase, nodes_of("vtkMRMLDisplayableNode"))))

@@ -1,0 +1,28 @@
+from robustanatomy.scene.panel import Panel
+
+from .CohortTab import CohortTab
+from .Logic import RobustKernelSSMLogic
+from .ModelTab import ModelTab
+from .ReviewTab import ReviewTab
+from .SegmentTab import SegmentTab
+
+
+class RobustKernelSSMWidget(Panel):
+    logicClass = RobustKernelSSMLogic
+
+    def build(self) -> None:
+        self.cohortTab = CohortTab(self)
+        self.reviewTab = ReviewTab(self, self.cohortTab)
+        self.modelTab = ModelTab(self, self.cohortTab)
+        self.segmentTab = SegmentTab(self)
+
+    def enter(self) -> None:
+        self.cohortTab.forget()  # the cases may have been edited in another module
+        super().enter()
+
+    def sceneChanged(self) -> None:
+        self.segmentTab.chooseDefaults()
+
+    def cleanup(self) -> None:
+        self.cohortTab.stop()
+        super().cleanup()

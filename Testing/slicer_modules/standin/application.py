@@ -1,0 +1,151 @@
+"""slicer.app and slicer.modules over the real scene and logics."""
+
+import importlib
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import ModuleType, SimpleNamespace
+
+import slicer
+import vtk
+from PySide6 import QtCore, QtWidgets
+
+from . import widgets
+from .pythonqt import FACTS, Wrapper, constructor
+
+LOGICS = {
+    "Colors": slicer.vtkSlicerColorLogic,
+    "Cameras": slicer.vtkSlicerCamerasModuleLogic,
+    "Volumes": slicer.vtkSlicerVolumesLogic,
+    "Segmentations": slicer.vtkSlicerSegmentationsModuleLogic,
+    "Markups": slicer.vtkSlicerMarkupsLogic,
+    "Sequences": slicer.vtkSlicerSequencesLogic,
+}
+VIEW_SIZE = (400, 400, 1)
+MODULE_PROPERTIES = ("path", "title", "categories", "dependencies", "contributors", "helpText", "acknowledgementText")
+
+
+class QFileDialog(QtWidgets.QFileDialog):
+    """Types what the test has put in `answer`, and accepts."""
+
+    answer = ""
+
+    def exec(self):
+        self.setOption(self.Option.DontUseNativeDialog)
+        self.findChild(QtWidgets.QLineEdit).setText(self.answer)
+        return bool(self.answer)
+
+
+class ModuleDescription:
+    __slots__ = MODULE_PROPERTIES
+
+
+class Application:
+    def __init__(self):
+        self.qt = QtWidgets.QApplication([])
+        self.samples, self._started = {}, []
+        self.translate = lambda context, text: text
+        slicer.app, slicer.modules = self, SimpleNamespace()
+        self._make_scene()
+        self._add_python_modules()
+
+    def applicationLogic(self):
+        return self._logic
+
+    def layoutManager(self):
+        return self._layout
+
+    def processEvents(self):
+        self.qt.processEvents()
+
+    def connect(self, signal, slot):
+        assert signal == "startupCompleted()"
+        self._started.append(slot)
+
+    def load_module(self, path):
+        """As Slicer does at start-up: the file's folder joins the path, and its class gets a description to fill in."""
+        path, description = Path(path), ModuleDescription()
+        sys.path.insert(0, str(path.parent))
+        description.path = str(path)
+        setattr(slicer.modules, path.stem.lower(), description)
+        module = getattr(importlib.import_module(path.stem), path.stem)(description)
+        while self._started:
+            self._started.pop()()
+        return module
+
+    def open_panel(self, name):
+        parent = QtWidgets.QWidget()
+        QtWidgets.QVBoxLayout(parent)
+        panel = getattr(sys.modules[name], f"{name}Widget")(Wrapper(parent))
+        panel.setup()
+        panel.enter()
+        parent.show()
+        return panel
+
+    def _make_scene(self):
+        scene = slicer.mrmlScene = slicer.vtkMRMLScene()
+        files = slicer.vtkDataIOManager()
+        files.SetCacheManager(slicer.vtkCacheManager())
+        scene.SetCacheManager(files.GetCacheManager())
+        scene.SetDataIOManager(files)
+        slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(scene)
+        self._logic = slicer.vtkSlicerApplicationLogic()
+        self._home = TemporaryDirectory()  # the wheel has no colour files, and the colour logic looks for them
+        Path(self._home.name, "share", "ColorFiles").mkdir(parents=True)
+        self._logic.SetHomeDirectory(self._home.name)
+        self._logic.SetShareDirectory("share")
+        self._logic.SetMRMLScene(scene)
+        self._logic.SetSliceLogics(vtk.vtkCollection())
+        for name, kind in LOGICS.items():
+            logic = self._attached(kind())
+            self._logic.SetModuleLogic(name, logic)
+            setattr(slicer.modules, name.lower(), SimpleNamespace(logic=lambda logic=logic: logic))
+        self._logic.SetColorLogic(slicer.modules.colors.logic())
+        slicer.modules.colors.logic().AddDefaultColorNodes()
+        self._layout = self._attached(slicer.vtkMRMLLayoutLogic())
+        self._layout.GetLayoutNode().AddObserver("ModifiedEvent", self._open_views, -1)
+        self._open_views()
+
+    def _attached(self, logic):
+        logic.SetMRMLApplicationLogic(self._logic)
+        logic.SetMRMLScene(slicer.mrmlScene)
+        return logic
+
+    def _open_views(self, *event):
+        """What the view widgets do for each view of a layout."""
+        for view in list(self._layout.GetViewNodes()):
+            name = view.GetLayoutName()
+            if view.IsA("vtkMRMLSliceNode") and not self._logic.GetSliceLogicByLayoutName(name):
+                logic = self._attached(slicer.vtkMRMLSliceLogic())
+                logic.SetSliceNode(view)
+                logic.ResizeSliceNode(*VIEW_SIZE[:2])
+                self._logic.GetSliceLogics().AddItem(logic)
+            elif view.IsA("vtkMRMLViewNode") and not slicer.modules.cameras.logic().GetViewActiveCameraNode(view):
+                camera = slicer.vtkMRMLCameraNode()
+                camera.SetLayoutName(name)
+                slicer.mrmlScene.AddNode(camera)
+
+    def _add_python_modules(self):
+        from . import scripted
+
+        def register(category, sampleName, uris, fileNames, thumbnailFileName, customDownloader):
+            assert len(uris) == len(fileNames) and Path(thumbnailFileName).is_file()
+            self.samples[sampleName] = customDownloader
+
+        names = [name for name in FACTS if name.startswith("Q")]
+        classes = {name: getattr(QtWidgets, name, None) or getattr(QtCore, name) for name in names}
+        _add_module(
+            "qt", **{name: constructor(kind) for name, kind in (classes | {"QFileDialog": QFileDialog}).items()}
+        )
+        _add_module("ctk", ctkSliderWidget=constructor(widgets.ctkSliderWidget))
+        _add_module("SampleData", SampleDataLogic=SimpleNamespace(registerCustomSampleDataSource=register))
+        _add_module(
+            "slicer.i18n", tr=lambda text: self.translate("", text), translate=lambda *both: self.translate(*both)
+        )
+        sys.modules["slicer.ScriptedLoadableModule"] = scripted
+        slicer.util.loadUI = widgets.load_ui
+
+
+def _add_module(name, **members):
+    sys.modules[name] = ModuleType(name)
+    vars(sys.modules[name]).update(members)

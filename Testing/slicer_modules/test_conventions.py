@@ -1,0 +1,64 @@
+"""What holds for both panels, and what makes the stand-in for PythonQt worth testing against."""
+
+import ast
+import re
+
+import pytest
+import qt
+import slicer
+from PySide6 import QtWidgets
+from slicer_modules.driving import MODULES, ROOT
+from slicer_modules.standin import app, pythonqt
+
+from robustanatomy.scene.nodes import nodes_of
+
+CONTROLS = (
+    QtWidgets.QAbstractButton,
+    QtWidgets.QComboBox,
+    QtWidgets.QAbstractSpinBox,
+    QtWidgets.QLineEdit,
+    QtWidgets.QTableView,
+)
+SOURCES = [path for folder in (*MODULES, "src/robustanatomy/scene") for path in (ROOT / folder).rglob("*.py")]
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_every_control_has_a_tooltip_and_advanced_settings_are_folded(open_panel, name):
+    for widget in open_panel(name).parent.target.findChildren(QtWidgets.QWidget):
+        if isinstance(widget, CONTROLS) and not isinstance(widget.parent(), (*CONTROLS, QtWidgets.QTabBar)):
+            assert widget.toolTip() or widget.parent().toolTip(), widget.objectName()
+        if widget.property("text") == "Advanced":
+            assert widget.collapsed
+
+
+def test_sentences_in_the_code_go_through_translation():
+    """A sentence here is a string that starts with a capital and has a second word in lower case."""
+    for path in (path for path in SOURCES if path.stem not in ("SelfTest", "Work", "child", "jobs")):
+        tree = ast.parse(path.read_text(encoding="utf-8"))
+        exempt = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}  # docstrings
+        calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
+        exempt |= {call.args[0] for call in calls if getattr(call.func, "id", "") == "_"}
+        plain = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and node not in exempt]
+        sentences = {text for text in plain if isinstance(text, str) and re.match(r"[A-Z][a-z]* [a-z]", text)}
+        assert sentences <= {"Binary labelmap", "The RobustAnatomy contributors"}, path
+
+
+def test_sample_data_is_registered_and_generated():
+    for load in app.samples.values():
+        load(None)
+    assert len(nodes_of("vtkMRMLSequenceNode")) == 1 and len(nodes_of("vtkMRMLSegmentationNode")) == 12
+
+
+def test_the_stand_in_is_as_strict_as_pythonqt():
+    box = qt.QComboBox()
+    box.addItems(["a"])
+    assert box.count == 1 and isinstance(box.children(), tuple)
+    for mistake in (lambda: box.count(), lambda: qt.QLabel(text="a"), lambda: setattr(box, "currentIndex", "a")):
+        with pytest.raises(TypeError):
+            mistake()
+    for mistake in (lambda: setattr(box, "curentIndex", 0), lambda: box.connect("currentIndexChanged()", print)):
+        with pytest.raises(AttributeError):
+            mistake()
+    box.connect("currentIndexChanged(int)", lambda: slicer.no_such_thing)
+    box.clear()
+    assert isinstance(pythonqt.slot_errors.pop(), AttributeError)

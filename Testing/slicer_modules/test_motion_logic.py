@@ -1,0 +1,152 @@
+import numpy as np
+import pytest
+import slicer
+from slicer_modules.clips import COLS, ROWS, SHIFTS, cine_node, logic, oblique, sample_result, sliding_frames
+from slicer_modules.driving import (
+    MODULES,
+    linear_transform,
+    open_scene,
+    save_scene,
+    shown_at,
+    user_nodes,
+    warp_transform,
+)
+
+from LongitudinalDecompositionLib import Charts
+from LongitudinalDecompositionLib.Inputs import drawnOn, readCine
+from LongitudinalDecompositionLib.Result import MotionResult
+from robustanatomy.errors import InputError
+from robustanatomy.geometry import Volume
+from robustanatomy.motion import MotionSettings
+from robustanatomy.scene.nodes import add_node, nodes_of
+from robustanatomy.scene.segments import add_segmentation, world_case
+from robustanatomy.shape import Part
+
+FROM_FIRST = MotionSettings(reference=0)
+
+
+def assert_moves_reference_onto_frames(result, volume, shift_ijk):
+    """Put a copy of the volume under the transform, as a user would, and follow a voxel."""
+    copy = add_node("vtkMRMLScalarVolumeNode", "reference")
+    copy.CopyOrientation(volume)
+    copy.SetAndObserveTransformNodeID(result.proxy("motion").GetID())
+    centre = np.array(volume.GetImageData().GetDimensions()) // 2
+    for frame, shift in enumerate(shift_ijk):
+        result.browser.SetSelectedItemNumber(frame)
+        assert np.allclose(shown_at(copy, centre), shown_at(volume, centre + shift), atol=0.25)
+
+
+def test_the_self_test_passes():
+    MODULES["LongitudinalDecomposition"].runTest()
+
+
+@pytest.mark.parametrize("parent", [lambda: linear_transform(1.5), warp_transform], ids=["linear", "warp"])
+def test_the_transform_moves_the_reference_of_an_oblique_clip_onto_each_frame(parent):
+    sequence, volume = cine_node(sliding_frames())
+    volume.SetAndObserveTransformNodeID(parent().GetID())
+    stamps = sequence.GetMTime(), volume.GetImageData().GetMTime(), volume.GetTransformNodeID()
+    result = logic.decompose(sequence, FROM_FIRST)
+    assert_moves_reference_onto_frames(result, volume, np.c_[SHIFTS[:, ::-1], np.zeros(6)])
+    assert np.allclose(shown_at(result.proxy("normal"), (3, 7, 0)), shown_at(volume, (3, 7, 0)))
+    assert stamps == (sequence.GetMTime(), volume.GetImageData().GetMTime(), volume.GetTransformNodeID())
+
+
+def test_a_clip_stored_in_another_plane_with_a_given_spacing_moves_alike_after_a_reload(tmp_path):
+    _, volume = cine_node(sliding_frames().transpose(0, 2, 3, 1))
+    logic.decompose(volume, MotionSettings(reference=0, pixel_spacing_mm=7.0))
+    save_scene(tmp_path / "scene.mrb")
+    open_scene(tmp_path / "scene.mrb")
+    volume = next(node for node in nodes_of("vtkMRMLVolumeNode") if node.GetName() == "cine")
+    assert_moves_reference_onto_frames(MotionResult.all()[0], volume, np.c_[np.zeros(6), SHIFTS[:, ::-1]])
+
+
+def test_colour_and_multivolume_clips_give_the_motion_of_the_grey_sequence():
+    frames = sliding_frames()
+    multi = oblique(add_node("vtkMRMLVectorVolumeNode", "multi"))  # slicer-core has no MultiVolume class
+    slicer.util.updateVolumeFromArray(multi, np.ascontiguousarray(np.moveaxis(frames, 0, -1)))
+    for name, value in (
+        ("NumberOfFrames", "6"),
+        ("FrameLabels", "0,40,80,120,160,200"),
+        ("FrameIdentifyingDICOMTagUnits", "ms"),
+    ):
+        multi.SetAttribute(f"MultiVolume.{name}", value)
+    nodes = cine_node(frames)[0], cine_node(np.stack([frames] * 3, axis=-1))[0], multi
+    grey, colour, multi = (logic.decompose(node, FROM_FIRST) for node in nodes)
+    for other in (colour, multi):
+        assert np.allclose(other.tracking().fields, grey.tracking().fields, atol=0.02)
+        assert np.allclose(other.get("times"), 0.04 * np.arange(6))
+    assert colour.proxy("original").IsA("vtkMRMLVectorVolumeNode")
+
+
+@pytest.mark.parametrize(
+    ("unit", "step", "seconds"), [("s", 0.05, 0.05), ("ms", 30, 0.03), ("", 1, None), ("s", 1, None)]
+)
+def test_frame_numbers_are_not_taken_for_seconds(unit, step, seconds):
+    times = readCine(cine_node(sliding_frames(), unit, step)[0]).clip.times_s
+    assert (None if times is None else times[1]) == pytest.approx(seconds)
+
+
+def test_a_segment_drawn_on_a_later_frame_is_carried_with_its_area_in_the_world():
+    sequence, volume = cine_node(np.concatenate([sliding_frames()] * 2, axis=1))
+    volume.SetAndObserveTransformNodeID(linear_transform(2).GetID())
+    result, labels = logic.decompose(sequence, FROM_FIRST), np.zeros((2, 2, ROWS, COLS), np.uint8)
+    labels[0, 1, 15:25, 20:32], labels[1, :, 12:22, 18:28] = 1, 1
+    parts = Part("one", colour=(1, 0, 0)), Part("overlapping", layer=1)
+    drawn = add_segmentation("drawn", parts, [Volume(layer, result.grid) for layer in labels])
+    drawn.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
+    carried = logic.carry(result, drawn, 2)
+    result.browser.SetSelectedItemNumber(0)
+    case = world_case(result.browser.GetProxyNode(carried))
+    assert [part.name for part in case.parts] == ["one", "overlapping"] and case.parts[0].colour == (1, 0, 0)
+    centre = case.labels[0].grid.to_lps(np.argwhere(case.mask(case.parts[0])).mean(axis=0)) * [-1, -1, 1]
+    assert np.allclose(centre, shown_at(volume, (25.5 - 2, 19.5 - 1, 1)), atol=0.3)
+    table = result.charts[-2].GetNthPlotSeriesNode(0).GetTableNode()
+    for name, pixels in (("one area", 120), ("overlapping area", 200)):
+        assert np.allclose(slicer.util.arrayFromTableColumn(table, name), pixels * 0.8 * 1.3 * 4, rtol=0.05)
+
+
+def test_a_closed_curve_and_a_box_mark_the_pixels_within_them():
+    _, volume = cine_node(sliding_frames())
+    volume.SetAndObserveTransformNodeID(linear_transform().GetID())
+    source, (rows, cols) = readCine(volume), np.indices((ROWS, COLS))
+    curve, box = add_node("vtkMRMLMarkupsClosedCurveNode", "curve"), add_node("vtkMRMLMarkupsROINode", "box")
+    for angle in np.linspace(0, 2 * np.pi, 24, endpoint=False):
+        curve.AddControlPointWorld(shown_at(volume, (20 + 10.4 * np.cos(angle), 15 + 10.4 * np.sin(angle), 0)))
+    assert np.array_equal(drawnOn(curve, source.grid, volume)[1][0, 0], np.hypot(rows - 15, cols - 20) < 10.4)
+    box.SetCenter(shown_at(volume, (20, 15, 0)))
+    box.SetSize(14, 14, 14)
+    expected = [[box.IsPointInROIWorld(shown_at(volume, (i, j, 0))) for i in range(COLS)] for j in range(ROWS)]
+    assert np.array_equal(drawnOn(box, source.grid, volume)[1][0, 0], expected)
+    box.SetCenter(900, 0, 0)
+    with pytest.raises(InputError, match="box: it marks nothing"):
+        logic.decompose(volume, region=box)
+
+
+def test_what_is_no_clip_is_refused_by_name():
+    with pytest.raises(InputError, match="cine: it holds a single frame"):
+        logic.decompose(cine_node(sliding_frames()[:1])[0])
+    with pytest.raises(InputError, match="scan: it is not a clip"):
+        logic.decompose(add_node("vtkMRMLScalarVolumeNode", "scan"))
+    sequence, _ = cine_node(sliding_frames())
+    sequence.GetNthDataNode(3).SetOrigin(0, 0, 99)
+    with pytest.raises(InputError, match="frame 3 differs"):
+        logic.decompose(sequence)
+
+
+def test_the_event_table_has_each_events_frame_and_place():
+    result = sample_result()
+    table = {
+        name: slicer.util.arrayFromTableColumn(result.eventTable, name) for name in ("peak_frame", "row", "col", *"ras")
+    }
+    assert list(table["peak_frame"]) == [event["peak_frame"] for event in result.events]
+    place = shown_at(result.proxy("original"), (table["col"][0], table["row"][0], 0))
+    assert np.allclose([table[axis][0] for axis in "ras"], place)
+
+
+def test_a_failure_while_the_scene_is_filled_leaves_no_half_result(monkeypatch):
+    sequence, _ = cine_node(sliding_frames())
+    before = user_nodes()
+    monkeypatch.setattr(Charts, "addCurves", lambda *arguments: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        logic.decompose(sequence)
+    assert user_nodes() == before

@@ -1,0 +1,130 @@
+import numpy as np
+import pytest
+import slicer
+from slicer_modules.clips import cine_node, sample_result, sliding_frames
+from slicer_modules.driving import (
+    cells,
+    clear_scene,
+    click,
+    click_row,
+    finish,
+    items,
+    layers,
+    open_scene,
+    save_scene,
+    user_nodes,
+    wait_until,
+)
+from slicer_modules.standin import app
+from slicer_modules.standin.application import QFileDialog
+
+from LongitudinalDecompositionLib.Display import VIEWS
+from LongitudinalDecompositionLib.Result import CLIPS, MotionResult
+from robustanatomy.geometry import Volume
+from robustanatomy.scene.nodes import add_node
+from robustanatomy.scene.segments import add_segmentation
+from robustanatomy.shape import Part
+
+
+@pytest.fixture
+def panel(open_panel):
+    return open_panel("LongitudinalDecomposition")
+
+
+def test_two_clicks_show_three_clips_and_a_third_goes_to_an_event(panel):
+    ui = panel.ui
+    assert not ui.applyButton.enabled and "Load sample" in ui.applyHint.text
+    click(ui.sampleButton)
+    finish(panel, ui.applyButton)
+    result = panel.need(MotionResult)
+    assert [layers(view.tag).GetBackgroundVolumeID() for view in VIEWS] == [
+        result.proxy(clip).GetID() for clip in CLIPS
+    ]
+    assert layers(VIEWS[0].tag).GetForegroundVolumeID() == result.proxy("heat").GetID()
+    assert items(ui.cineSelector) == ["None", "Phantom"] and result.finding in ui.findingLabel.text
+
+    click_row(ui.eventTable, len(cells(ui.eventTable)) - 1)
+    event = result.events[-1]
+    assert result.browser.GetSelectedItemNumber() == event["peak_frame"]
+    assert np.allclose(result.part("marker").GetNthControlPointPositionWorld(0), result.placeOf(event))
+    assert slicer.util.arrayFromTableColumn(result.part("cursor"), "x")[0] == pytest.approx(event["peak_s"])
+    assert slicer.util.arrayFromVolume(result.proxy("heat")).max() > 0.5 * event["size"]
+
+
+def test_a_reopened_scene_keeps_its_settings_and_goes_on_to_strain_segments_and_the_report(
+    panel, tmp_path, monkeypatch
+):
+    ui = panel.ui
+    ui.MotionSettings_reference.value, ui.MotionSettings_frame_time_s.value = 0, 0.25
+    cine_node(sliding_frames())
+    finish(panel, ui.applyButton)
+    ui.gridBox.checked = True
+    save_scene(tmp_path / "scene.mrb")
+    clear_scene()
+    assert (ui.MotionSettings_reference.text, ui.findingLabel.text) == ("Automatic", "")
+
+    open_scene(tmp_path / "scene.mrb")
+    result = panel.need(MotionResult)
+    assert (ui.MotionSettings_frame_time_s.value, result.get("times")[1], ui.gridBox.checked) == (0.25, 0.25, True)
+    assert result.references("grids")[0].GetParentTransformNode() is result.proxy("motion")
+    finish(panel, ui.strainButton)
+    ui.overlayBox.currentText = "Distortion"
+    assert layers(VIEWS[0].tag).GetForegroundVolumeID() == result.proxy("distortion").GetID()
+
+    labels = np.zeros(result.grid.shape, np.uint8)
+    labels[0, 10:20, 10:20] = 1
+    assert "Draw on any frame" in ui.carryHint.text
+    ui.drawingSelector.setCurrentNode(add_segmentation("drawn", [Part("square")], [Volume(labels, result.grid)]))
+    finish(panel, ui.carryButton)
+    assert result.carried[0].GetNumberOfDataNodes() == 6 and ui.chartBox.currentText == "Area: drawn carried"
+
+    monkeypatch.setattr(QFileDialog, "answer", str(tmp_path / "motion.html"))
+    click(ui.reportButton)
+    assert result.finding in (tmp_path / "motion.html").read_text()
+
+
+def test_a_second_run_leaves_an_edited_result_alone(panel):
+    first = sample_result()
+    slicer.util.arrayFromVolume(first.sequence("normal").GetNthDataNode(0))[:] = 7
+    second = sample_result()
+    assert (slicer.util.arrayFromVolume(first.sequence("normal").GetNthDataNode(0)) == 7).all()
+    for result in (second, first):
+        panel.ui.resultSelector.setCurrentNode(result.node)
+        assert layers(VIEWS[1].tag).GetBackgroundVolumeID() == result.proxy("normal").GetID()
+    slicer.mrmlScene.RemoveNode(first.sequence("normal"))
+    click(panel.ui.showButton)
+    assert "has been deleted" in panel.ui.messageLabel.text
+
+
+@pytest.mark.parametrize("interruption", ["stop", "delete", "close"])
+def test_an_interrupted_job_leaves_nothing_behind(panel, interruption):
+    """The fixture clean_slicer looks for the process and its files."""
+    sequence, _ = cine_node(sliding_frames())
+    before = user_nodes()
+    click(panel.ui.applyButton)
+    assert panel.ui.progressBar.visible
+    if interruption == "stop":
+        click(panel.ui.applyButton)
+    elif interruption == "delete":
+        slicer.mrmlScene.RemoveNode(sequence)
+    else:
+        slicer.mrmlScene.Clear()
+    assert panel.runner.task is None
+    app.processEvents()
+    assert panel.ui.applyButton.text == "Apply" and not panel.ui.progressBar.visible and user_nodes() <= before
+
+
+def test_an_error_in_the_child_says_what_to_do(panel):
+    cine_node(sliding_frames())
+    before, panel.ui.MotionSettings_reference.value = user_nodes(), 6
+    click(panel.ui.applyButton)
+    wait_until(lambda: panel.ui.applyButton.text == "Apply")
+    assert "from 0 to 5" in panel.ui.messageLabel.text and user_nodes() == before
+
+
+def test_deleting_the_region_does_not_choose_another(panel):
+    regions = [add_node("vtkMRMLMarkupsROINode", name) for name in "ab"]
+    panel.ui.regionSelector.setCurrentNode(regions[0])
+    slicer.mrmlScene.RemoveNode(regions[0])
+    app.processEvents()
+    assert panel.parameters.reference("region") is None and panel.ui.regionSelector.currentNode() is None

@@ -1,0 +1,40 @@
+"""The program that a job's process runs: child.py FOLDER PATH..., where the paths lead to the job's code."""
+
+import json
+import os
+import pickle
+import sys
+import traceback
+from pathlib import Path
+
+REQUEST, OUTCOME, PROGRESS = "request.pickle", "outcome.pickle", "progress.jsonl"
+
+
+def main(folder: Path) -> None:
+    from robustanatomy.errors import InputError
+
+    def progress(step: str, done: float) -> None:
+        # Opened anew each time, so that the job ends here if its folder has been removed.
+        with (folder / PROGRESS).open("a", encoding="utf-8") as log:
+            log.write(json.dumps([os.getpid(), step, float(done)]) + "\n")
+
+    progress("", 0)
+    try:
+        with (folder / REQUEST).open("rb") as request:
+            work = pickle.load(request)
+        (folder / REQUEST).unlink()
+        outcome = work(progress=progress)
+    except InputError as error:
+        outcome = error
+    except MemoryError:
+        outcome = InputError("the computer ran out of memory", "Crop the input, or close other programs")
+    except Exception:
+        outcome = RuntimeError(traceback.format_exc())
+    with (folder / OUTCOME).open("wb") as file:
+        pickle.dump(outcome, file, pickle.HIGHEST_PROTOCOL)
+
+
+if __name__ == "__main__":
+    sys.path[:1] = sys.argv[2:]  # in place of this file's folder
+    main(Path(sys.argv[1]))
+    os._exit(0)  # tearing down numpy and VTK would only keep the user waiting

@@ -1,0 +1,97 @@
+"""Adding nodes to the scene so that they stay together, and come as a whole or not at all."""
+
+import base64
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import slicer
+from vtkmodules.util.misc import calldata_type
+from vtkmodules.vtkCommonCore import VTK_OBJECT
+
+Node = Any  # a vtkMRMLNode; Slicer ships no type stubs
+OUTPUT = "RobustAnatomy.Output"  # marks nodes that only show a result, so that they are not offered as inputs
+
+
+def add_node(class_name: str, name: str) -> Node:
+    return slicer.mrmlScene.AddNewNodeByClass(class_name, name)
+
+
+def unique_name(name: str) -> str:
+    return slicer.mrmlScene.GenerateUniqueName(name)
+
+
+def nodes_of(*class_names: str) -> list[Node]:
+    """In the order in which they were added."""
+    return [node for node in slicer.mrmlScene.GetNodes() if any(map(node.IsA, class_names))]
+
+
+@contextmanager
+def _additions() -> Iterator[list[Node]]:
+    added: list[Node] = []
+    note = calldata_type(VTK_OBJECT)(lambda scene, event, node: added.append(node))
+    tag = slicer.mrmlScene.AddObserver(slicer.vtkMRMLScene.NodeAddedEvent, note)
+    try:
+        yield added
+    finally:
+        slicer.mrmlScene.RemoveObserver(tag)
+
+
+@contextmanager
+def all_or_nothing() -> Iterator[None]:
+    """Take the nodes added in this block out again if it fails. Views belong to the layout, and stay."""
+    with _additions() as added:
+        try:
+            yield
+        except BaseException:
+            # Browsers go first, or they would replace their proxy nodes.
+            for node in sorted(added, key=lambda node: not node.IsA("vtkMRMLSequenceBrowserNode")):
+                if node.GetScene() and not node.GetSingletonTag():
+                    slicer.mrmlScene.RemoveNode(node)
+            raise
+
+
+@contextmanager
+def in_folder(name: str, beside: Node | None = None) -> Iterator[None]:
+    """Gather the nodes added in this block in a new folder of the Data module, within that of another node."""
+    with _additions() as added:
+        yield
+    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+    sibling = tree.GetItemByDataNode(beside) if beside else 0
+    folder = tree.CreateFolderItem(tree.GetItemParent(sibling) if sibling else tree.GetSceneItemID(), name)
+    for node in added:
+        if node.GetScene() and not node.GetHideFromEditors() and not node.IsA("vtkMRMLSubjectHierarchyNode"):
+            tree.CreateItem(folder, node)
+    tree.SetItemExpanded(folder, False)
+
+
+def nodes_in_folder(item: int) -> list[Node]:
+    """The nodes below a subject hierarchy item, at any depth."""
+    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+    children: list[int] = []
+    tree.GetItemChildren(item, children, True)
+    return [node for child in children if (node := tree.GetItemDataNode(child))]
+
+
+def store_bytes(name: str, data: bytes) -> Node:
+    """A node that is saved with the scene, for what MRML has no node type for."""
+    node = add_node("vtkMRMLTextNode", name)
+    node.SetForceCreateStorageNode(slicer.vtkMRMLTextNode.CreateStorageNodeAlways)
+    node.SetText(base64.b64encode(data).decode("ascii"))
+    return node
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The content of such a node, as a key for caches. It does not keep the node alive."""
+
+    node_id: str
+    stamp: int  # VTK's modification time, which no other node shares
+
+    @classmethod
+    def of(cls, node: Node) -> "Stored":
+        return cls(node.GetID(), node.GetMTime())
+
+    def read(self) -> bytes:
+        return base64.b64decode(slicer.mrmlScene.GetNodeByID(self.node_id).GetText())

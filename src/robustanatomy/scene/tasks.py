@@ -1,0 +1,36 @@
+"""A Logic's long operation in two halves: work on arrays, which may run elsewhere, then filling the scene."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ..progress import silent
+from .jobs import Job
+from .nodes import Node, all_or_nothing
+
+
+@dataclass(frozen=True)
+class Task:
+    work: partial  # of a picklable function that takes progress=, and knows nothing of MRML
+    fill: Callable[[Any], Any]  # puts what work returned into the scene
+    inputs: tuple[Node | None, ...] = ()  # the task is dropped if one of them is deleted
+
+    def finish(self, outcome: Any) -> Any:
+        with all_or_nothing():
+            return self.fill(outcome)
+
+
+Run = Callable[[Task], Any]
+
+
+def run_here(task: Task) -> Any:
+    """The Run for scripts: wait for the result, and return it. Panels pass a Runner's instead."""
+    return task.finish(task.work(progress=silent))
+
+
+def run_in_child(task: Task) -> Any:
+    """Wait for a child process, as a panel starts it. Self-tests show with it that this works."""
+    with closing(Job(task.work)) as job:
+        return task.finish(job.result())

@@ -1,0 +1,158 @@
+"""Layouts of our own, so that showing a result leaves the user's usual views as they were."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+import numpy as np
+import slicer
+
+from . import space
+from .nodes import Node, add_node, nodes_of
+
+SLICE, THREE_D, PLOT = "vtkMRMLSliceNode", "vtkMRMLViewNode", "vtkMRMLPlotViewNode"
+VIEW_GROUP = "4700"  # views are linked only within a group
+RAMP_STEPS = 256  # volumes are mapped to bytes before they are coloured
+HOT = ((0.35, 0.05, 0.45), (0.85, 0.2, 0.25), (1.0, 0.6, 0.05), (1.0, 1.0, 0.6))
+DIVERGING = ((0.13, 0.35, 0.8), (0.9, 0.9, 0.9), (0.8, 0.1, 0.1))
+CAMERA_DISTANCE = 4.2  # in radii; a sphere just fits Slicer's view angle of 30 degrees from 3.9
+
+
+@dataclass(frozen=True)
+class View:
+    class_name: str
+    tag: str
+    label: str = ""
+
+    @property
+    def node(self) -> Node:
+        return slicer.mrmlScene.GetSingletonNode(self.tag, self.class_name)
+
+    @property
+    def slice_logic(self) -> Node:
+        """Like the node, it exists once a layout with this view has been shown."""
+        return slicer.app.applicationLogic().GetSliceLogicByLayoutName(self.tag)
+
+
+PLOT_VIEW = View(PLOT, "PlotView1", "P")  # the one of Slicer's own layouts
+USUAL_SLICES = tuple(View(SLICE, name) for name in ("Red", "Yellow", "Green"))
+
+
+@dataclass(frozen=True)
+class Layout:
+    number: int  # saved in scenes, so it must never change
+    rows: tuple[tuple[View, ...], ...]
+
+    def register(self) -> None:
+        """Also needed before a scene that was saved in this layout is opened."""
+        if layout := _layout_node():
+            layout.AddLayoutDescription(self.number, self._description())
+
+    @property
+    def shown(self) -> bool:
+        return bool(layout := _layout_node()) and layout.GetViewArrangement() == self.number
+
+    def show(self) -> bool:
+        """Whether there is a window to show it in."""
+        self.register()
+        return show_layout(self.number)
+
+    def _description(self) -> str:
+        root = Element("layout", type="vertical", split="true")
+        for row in self.rows:
+            cells = SubElement(SubElement(root, "item", splitSize="500"), "layout", type="horizontal")
+            for view in row:
+                cell = SubElement(SubElement(cells, "item"), "view", {"class": view.class_name}, singletontag=view.tag)
+                defaults = {"viewlabel": view.label, "viewcolor": "#B4C6DC", "viewgroup": VIEW_GROUP}
+                for name, value in (defaults | ({"orientation": "Axial"} if view.class_name == SLICE else {})).items():
+                    SubElement(cell, "property", name=name, action="default").text = value
+        return tostring(root, encoding="unicode")
+
+
+def show_layout(number: int) -> bool:
+    if not (slicer.app.layoutManager() and (layout := _layout_node())):
+        return False
+    if layout.GetViewArrangement() != number:
+        layout.SetViewArrangement(number)
+        slicer.app.processEvents()  # new views get their size, which fitting an image to them needs
+    return True
+
+
+def show_scan(logic: Node, scan: Node | None, *, in_its_plane: bool = False) -> None:
+    layers = logic.GetSliceCompositeNode()
+    layers.SetBackgroundVolumeID(scan and scan.GetID())
+    if scan and in_its_plane:
+        logic.RotateSliceToLowestVolumeAxes()
+    if scan:
+        logic.FitSliceToBackground()
+        logic.SnapSliceOffsetToIJK()
+
+
+def show_in_usual_views(scan: Node) -> None:
+    if show_layout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView):
+        for view in USUAL_SLICES:
+            if view.slice_logic.GetSliceCompositeNode().GetBackgroundVolumeID() != scan.GetID():
+                show_scan(view.slice_logic, scan)
+
+
+def show_only_in(display: Node, views: Sequence[View]) -> None:
+    display.RemoveAllViewNodeIDs()
+    for view in views:
+        display.AddViewNodeID(view.node.GetID())
+
+
+def keep_out_of(views: Sequence[View], nodes: Sequence[Node]) -> None:
+    """A new view shows everything, and a whole cohort would hide the one case that it is meant for."""
+    ours = [view.node for view in views]
+    others = [node.GetID() for node in nodes_of(SLICE, THREE_D) if node not in ours]
+    for node in nodes:
+        display = node.GetDisplayNode()
+        if display and not node.IsA("vtkMRMLVolumeNode"):
+            wanted = [view for view in others if display.IsDisplayableInView(view)]
+            display.RemoveAllViewNodeIDs()
+            for view in wanted:
+                display.AddViewNodeID(view)
+
+
+def look_at(view: View, points_lps: np.ndarray, towards_lps: Sequence[float] | None = None) -> None:
+    """Fill a 3D view with the points, seen from the front or with a place on them facing the viewer."""
+    points = space.flipped(points_lps)
+    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    facing = np.array([0, 1.0, 0]) if towards_lps is None else space.flipped(np.array(towards_lps)) - centre
+    facing /= np.linalg.norm(facing) or 1
+    view.node.SetBoxVisible(False)
+    view.node.SetAxisLabelsVisible(False)
+    view.node.SetLinkedControl(True)
+    if camera := slicer.modules.cameras.logic().GetViewActiveCameraNode(view.node):
+        camera.SetFocalPoint(centre)
+        camera.SetPosition(centre + facing * CAMERA_DISTANCE * np.linalg.norm(points - centre, axis=1).max())
+        camera.SetViewUp((0, 0, 1) if abs(facing[2]) < 0.9 else (0, 1, 0))
+        camera.ResetClippingRange()
+
+
+def add_colours(name: str, ramp: Sequence[Sequence[float]]) -> Node:
+    """A colour table that runs evenly through the given colours."""
+    node = add_node("vtkMRMLColorTableNode", name)
+    node.SetHideFromEditors(False)  # or the Save dialog would leave its file out
+    node.SetTypeToUser()
+    node.SetNumberOfColors(RAMP_STEPS)
+    node.GetLookupTable().SetTableRange(0, RAMP_STEPS - 1)
+    places = np.linspace(0, len(ramp) - 1, RAMP_STEPS)
+    colours = np.transpose([np.interp(places, range(len(ramp)), channel) for channel in zip(*ramp, strict=True)])
+    was_modifying = node.StartModify()
+    for number, colour in enumerate(colours):
+        node.SetColor(number, str(number), *colour)
+    node.EndModify(was_modifying)
+    return node
+
+
+def add_legend(node: Node, title: str) -> Node:
+    legend = slicer.modules.colors.logic().AddDefaultColorLegendDisplayNode(node)
+    legend.SetTitleText(title)
+    legend.SetLabelFormat("%.2g")
+    legend.SetVisibility(True)
+    return legend
+
+
+def _layout_node() -> Node:
+    return slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLLayoutNode")
