@@ -9,6 +9,7 @@ from robustanatomy.geometry import Grid, Volume
 
 FRAMES = texture(12, 1, 32, 48)
 GRID = tilted_grid(FRAMES.shape[1:])
+LIST_FIRST = "kinds: list domain domain domain"
 SPACE = ("space: left-posterior-superior", "space origin: (1,2,3)")
 
 
@@ -52,14 +53,17 @@ def test_each_pixel_stays_in_its_place_however_the_axes_are_stored(tmp_path, see
     ("data", "lines"),
     [
         (FRAMES, ["kinds: domain domain domain list", 'units: "" "" "" "ms"', "axis 3 index values:={}"]),
-        (np.moveaxis(FRAMES, 0, -1), ["kinds: list domain domain domain", 'units: "ms" "" "" ""', "axis 0 index values:={}"]),
-        (np.moveaxis(FRAMES, 0, -1), ["kinds: list domain domain domain", "MultiVolume.FrameLabels:={}", "MultiVolume.FrameIdentifyingDICOMTagUnits:=ms"]),
+        (np.moveaxis(FRAMES, 0, -1), [LIST_FIRST, 'units: "ms" "" "" ""', "axis 0 index values:={}"]),
+        (
+            np.moveaxis(FRAMES, 0, -1),
+            [LIST_FIRST, "MultiVolume.FrameLabels:={}", "MultiVolume.FrameIdentifyingDICOMTagUnits:=ms"],
+        ),
         (FRAMES, ["kinds: space space space time", 'units: "" "" "" "s"', "spacings: nan nan nan 0.04"]),
     ],
-)  # fmt: skip
+)
 def test_a_sequence_gives_its_times_whichever_axis_lists_the_frames(tmp_path, data, lines):
     directions = ["(2,0,0)", "(0,3,0)", "(0,0,4)"]
-    directions.insert(0 if lines[0].startswith("kinds: list") else 3, "none")
+    directions.insert(0 if LIST_FIRST in lines else 3, "none")
     lines = [line.format(" ".join(str(10 + 40 * frame) for frame in range(12))) for line in lines]
     path = write_raw_nrrd(tmp_path / "a.seq.nrrd", data, *SPACE, f"space directions: {' '.join(directions)}", *lines)
     cine = io.read_cine(path)

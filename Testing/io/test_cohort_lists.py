@@ -38,9 +38,10 @@ def listed(folder, content):
         "Label study, spring\n\n" + CLEAN + ",,\n\nTotal,2,\nChecked twice\n",
         "\n".join(",".join(f'"{cell}"' for cell in row.split(",")) for row in ROWS),
         "\n".join(f",{row}," for row in [ROWS[0], ROWS[1], ",,", ROWS[0], ROWS[2]]),
-        "Scan date,IMAGE,Subject ID,Segmentation file\n2020,scans/a.nrrd,Zoë,labels/a 1.nii.gz\n2021,scans/b,02,labels/b.seg.nrrd",
+        "Scan date,IMAGE,Subject ID,Segmentation file\n"
+        "2020,scans/a.nrrd,Zoë,labels/a 1.nii.gz\n2021,scans/b,02,labels/b.seg.nrrd",
     ],
-)  # fmt: skip
+)
 def test_a_list_gives_the_same_cases_however_it_was_saved(folder, content):
     assert listed(folder, content) == [
         io.CaseFiles("Zoë", folder / "labels/a 1.nii.gz", folder / "scans/a.nrrd"),

@@ -36,7 +36,10 @@ def centre(points):
 
 def write_overlapping(path):
     keys = [("Cord", 1, 0), ("unused", 2, 1), ("Мозг", 1, 1)]
-    lines = [f"Segment{n}_Name:={name}\nSegment{n}_LabelValue:={value}\nSegment{n}_Layer:={layer}" for n, (name, value, layer) in enumerate(keys)]  # fmt: skip
+    lines = [
+        f"Segment{n}_Name:={name}\nSegment{n}_LabelValue:={value}\nSegment{n}_Layer:={layer}"
+        for n, (name, value, layer) in enumerate(keys)
+    ]
     lines += ["Segment0_Color:=1 0.5 0", "Segment0_Extent:=0 1 0 1 0 1", "PatientName:=Quillfeather"]
     lines += [
         "space: right-anterior-superior",
@@ -115,8 +118,12 @@ def test_a_mesh_that_is_cut_short_is_refused(tmp_path, suffix, binary, share):
 
 @pytest.mark.parametrize(
     ("voxels", "cause"),
-    [(0 * LABELS, "empty"), (LABELS / 3, "whole numbers"), (np.arange(720, dtype=np.int16).reshape(6, 10, 12), "no label map")],
-)  # fmt: skip
+    [
+        (0 * LABELS, "empty"),
+        (LABELS / 3, "whole numbers"),
+        (np.arange(720, dtype=np.int16).reshape(6, 10, 12), "no label map"),
+    ],
+)
 def test_what_is_no_segmentation_is_named(tmp_path, voxels, cause):
     with pytest.raises(InputError, match=f"odd.nii: .*{cause}"):
         io.read_case(write_itk(tmp_path / "odd.nii", voxels, GRID))

@@ -24,8 +24,10 @@ COMMANDS = {
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    words = sys.argv[1:] if words is None else list(words)
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a kill also tidies up
+    """The exit status. Without words, this is the program and reads its own command line."""
+    if words is None:
+        words = sys.argv[1:]
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a kill also tidies up
     try:
         arguments = _parser(words[0] if words else "").parse_args(words)
         with quiet_libraries():
@@ -39,8 +41,6 @@ def main(words: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         complain("Stopped. Nothing was left half written.")
         return INTERRUPTED
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def _parser(chosen: str) -> argparse.ArgumentParser:

@@ -34,12 +34,13 @@ def progress_bar() -> Iterator[Progress]:
 @contextmanager
 def quiet_libraries() -> Iterator[None]:
     """ITK, VTK and the codecs print their own complaints, which bury ours and may quote a header. -W shows them."""
+    stream: TextIO = sys.stderr
     if sys.warnoptions or sys.stderr is not sys.__stderr__:
         yield
         return
-    sys.stderr.flush()
+    stream.flush()
     with (
-        os.fdopen(os.dup(2), "w", 1, sys.stderr.encoding) as ours,
+        os.fdopen(os.dup(2), "w", 1, stream.encoding) as ours,
         Path(os.devnull).open("wb") as nowhere,
         redirect_stderr(ours),
         warnings.catch_warnings(action="ignore"),

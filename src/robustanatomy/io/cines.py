@@ -54,7 +54,7 @@ def without_overlays(pixels: np.ndarray, picture: np.ndarray | None = None) -> t
 def read_cine_labels(path: str | Path, cine: Cine, frame: int | None = None) -> tuple[np.ndarray, int | None]:
     """Labels (slices, rows, cols) on the clip's pixels, and the frame that they belong to.
 
-    A picture is laid over every slice. Of a 4D file, the given frame is taken, or else the first with any label.
+    A picture is laid over every slice. Of a 4D file, the given frame is taken, or else the one with most labels.
     """
     path = Path(path)
     with reading(path, "a label map"):
@@ -66,7 +66,8 @@ def read_cine_labels(path: str | Path, cine: Cine, frame: int | None = None) -> 
             layers, segments = read_labels(path)
             if len(layers) == len(cine.frames) and not segments:
                 drawn_on = [index for index, layer in enumerate(layers) if layer.voxels.any()]
-                frame = min(drawn_on, default=0) if frame is None else frame
+                fullest = max(drawn_on, key=lambda index: np.count_nonzero(layers[index].voxels), default=0)
+                frame = fullest if frame is None else frame
                 if frame not in drawn_on:
                     raise InputError(f"frame {frame} has no labels", f"Pick a labelled frame: {drawn_on or 'none is'}")
                 labels = _on_grid(layers[frame], cine.grid)

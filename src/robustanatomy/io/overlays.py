@@ -3,6 +3,8 @@
 Ink is thin and bright. Text is ink that stays put and crowds together, and a trace is ink that runs a long way.
 """
 
+from functools import reduce
+
 import numpy as np
 
 from ..parallel import batches
@@ -27,9 +29,9 @@ def to_grey(pixels: np.ndarray) -> np.ndarray:
     """From (frames, ..., channels). Colour over a grey scan is flow or ink, so it goes dark, as blood is."""
     if pixels.shape[-1] < 3:
         return pixels[..., 0]
-    sample = _sample(pixels)[..., :3].astype(np.float32)
-    top = sample.max()
-    lit = sample.max(axis=-1) > COLOURED * top
+    sample = _sample(pixels)[..., ::2, ::2, :3]
+    top = float(sample.max())
+    lit = _brightest(sample) > COLOURED * top
     mostly_grey = np.count_nonzero(_chroma(sample) > COLOURED * top) <= lit.sum() / 2
     grey = np.empty(pixels.shape[:-1], pixels.dtype)
     for run in batches(len(pixels), SAMPLE_FRAMES):
@@ -52,7 +54,7 @@ def find_anatomy(pixels: np.ndarray, picture: np.ndarray | None = None) -> np.nd
         return picture
     bright = (bright - low) / span
     stroke = max(3, max(bright.shape[1:]) // PIXELS_PER_STROKE | 1)
-    ground = ndimage.grey_opening(bright, (1, stroke, stroke))
+    ground = _opened(bright, stroke)
     ink = bright - ground
     still = ink.min(axis=0)
     still = (still > INK_CONTRAST) & (np.ptp(bright, axis=0) <= (STEADY * still if pixels.dtype == np.uint8 else 0))
@@ -72,12 +74,25 @@ def _sample(pixels: np.ndarray) -> np.ndarray:
     return pixels[np.unique(np.linspace(0, len(pixels) - 1, SAMPLE_FRAMES).astype(int))]
 
 
+def _opened(frames: np.ndarray, stroke: int) -> np.ndarray:
+    """Each frame without what is bright and thinner than a stroke. Shifted copies are faster than scipy's filter."""
+    for extreme in (np.minimum, np.maximum):
+        for _ in range(2):
+            frames = frames.swapaxes(1, 2)
+            result = frames.copy(order="K")
+            for shift in range(1, stroke // 2 + 1):
+                extreme(result[:, shift:], frames[:, :-shift], out=result[:, shift:])
+                extreme(result[:, :-shift], frames[:, shift:], out=result[:, :-shift])
+            frames = result
+    return frames
+
+
 def _brightest(pixels: np.ndarray) -> np.ndarray:
-    return np.maximum.reduce([pixels[..., channel] for channel in range(pixels.shape[-1])])
+    return reduce(np.maximum, np.moveaxis(pixels, -1, 0))
 
 
 def _chroma(pixels: np.ndarray) -> np.ndarray:
-    return _brightest(pixels) - np.minimum.reduce([pixels[..., channel] for channel in range(pixels.shape[-1])])
+    return _brightest(pixels) - reduce(np.minimum, np.moveaxis(pixels, -1, 0))
 
 
 def _text(still: np.ndarray, changing: np.ndarray, stroke: int) -> np.ndarray:

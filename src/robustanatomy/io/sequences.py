@@ -19,8 +19,8 @@ FILES = (
     *(f"{name}_transform.seq.nrrd" for name in FIELDS),
 )
 BATCH_PIXELS = 1 << 20
-# Fields are smooth, so a transform needs a node only every few pixels. This is how far it may then stray.
-TRANSFORM_ERROR_PIXELS = 0.05
+# Fields are smooth, so a transform needs a node only every few pixels. At worst it then strays by the lesser of these.
+WORST_ERROR_PIXELS, WORST_ERROR_SHARE = 0.25, 0.05  # the share is of the largest displacement
 WIDEST_STEP = 8
 
 
@@ -81,7 +81,8 @@ def _node_step(field: np.ndarray, pixel: float) -> int:
     bend = 0.0
     for run in batches(len(field), BATCH_PIXELS // field[0].size):
         bend = max(bend, sum(float(np.abs(np.diff(field[run], 2, axis)).max(initial=0)) for axis in (1, 2)))
-    return int(np.clip(math.sqrt(8 * TRANSFORM_ERROR_PIXELS * pixel / max(bend, 1e-12)), 1, WIDEST_STEP))
+    allowed = min(WORST_ERROR_PIXELS * pixel, WORST_ERROR_SHARE * max(field.max(), -field.min()))
+    return int(np.clip(math.sqrt(8 * allowed / bend), 1, WIDEST_STEP)) if bend else WIDEST_STEP
 
 
 def _write(

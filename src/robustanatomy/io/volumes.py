@@ -39,7 +39,7 @@ class LabelHeader:
 def read_volume(path: str | Path, series: str | None = None) -> Volume:
     """A 3D scan from a NIfTI, NRRD or MetaImage file, or from DICOM: a folder or an enhanced file."""
     path = Path(path)
-    with reading(path, f"{FORMATS} or DICOM"):
+    with reading(path, "a 3D scan"):
         if path.is_dir() or suffix(path) not in VOLUME_SUFFIXES:
             return _read_dicom(path, series)
         raster = Raster.open(path)

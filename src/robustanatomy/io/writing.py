@@ -48,6 +48,8 @@ def write_table(path: Path, rows: Iterable[Mapping[str, object]], columns: Seque
 
 
 def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return f"{value:.6g}" if math.isfinite(value) else None
     value = _plain(value)
     if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS):
         return "'" + value  # or a spreadsheet would run it

@@ -11,7 +11,8 @@ from .html import Html, note, swatch, tag
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555")
 LEFT, RIGHT, TOP, BOTTOM = 46, 14, 26, 38
-PIXELS_PER_TICK = (70, 40)
+HALF = (470, 240)  # two of these fill a row
+PIXELS_PER_TICK = (70, 26)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ def chart(
     curves: Sequence[Curve],
     x_title: str,
     y_title: str,
-    size: tuple[int, int] = (470, 240),
+    size: tuple[int, int] = HALF,
     *,
     bands: Sequence[Band] = (),
     cursor: bool = False,

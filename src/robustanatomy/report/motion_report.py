@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from .. import motion
-from .charts import PALETTE, Band, Curve, chart, legend
+from .charts import HALF, PALETTE, Band, Curve, chart, legend
 from .html import Html, described, facts, note, page, place, resource, row, section, swatch, table, tag
 from .movies import Movies
 from .player import KIND_COLOURS, Panels, highlight, player
@@ -39,8 +39,8 @@ def motion_picture(analysis: motion.CineAnalysis, movies: Movies | None = None, 
     width, height = size = panels.size(side)
     picture = Image.new("RGB", (3 * width, height + 90), "white")
     pen = ImageDraw.Draw(picture)
-    for column, (view, (title, _)) in enumerate(zip(panels.draw(frame, number, size), panels.captions(), strict=True)):
-        picture.paste(view, (column * width, 0))
+    for column, (title, _) in enumerate(panels.captions()):
+        picture.paste(panels.draw(column, frame, number, size), (column * width, 0))
         pen.text((column * width + 6, 4), title, "white", stroke_width=2, stroke_fill="black", font_size=14)
     curve = _abnormality(analysis)
     x = np.linspace(6, 3 * width - 6, len(curve))
@@ -88,12 +88,12 @@ def _go(event: motion.Event) -> dict[str, object]:
 def _events(analysis: motion.CineAnalysis) -> Html | None:
     if not analysis.events:
         return None
-    unit = analysis.length_unit
+    unit, placed = analysis.length_unit, analysis.cine.grid.index_to_lps[:3, 3].any()  # a video is nowhere in a patient
     rows = []
     for event in analysis.events:
         frames = f"frames {event.first_frame}\u2013{event.last_frame}"
         pixel = f"row {event.row:.0f}, column {event.col:.0f}"
-        where = place(event.position_lps) + " mm" if event.position_lps and unit == "mm" else pixel
+        where = place(event.position_lps) + " mm" if event.position_lps and placed else pixel
         rows.append(
             [
                 swatch(KIND_COLOURS[event.kind], event.kind),
@@ -157,8 +157,12 @@ def _strain(analysis: motion.CineAnalysis) -> Html | None:
             }
         strains = [Curve(name, times, 100 * values) for name, values in named.items()]
         area = chart([Curve("", times, curves.area)], title, f"Area ({analysis.length_unit}\u00b2)", cursor=True)
-        strain = tag("div", chart(strains, title, "Mean strain (%)", cursor=True), legend(strains))
+        size = HALF if curves.label else (2 * HALF[0], HALF[1])
+        strain = tag("div", chart(strains, title, "Mean strain (%)", size, cursor=True), legend(strains))
         heading = f"Label {curves.label}" if curves.label else "The whole analysed region"
-        content += [tag("h3", heading, f", slice {nearest}" if len(analysis.slices) > 1 else ""), row(area, strain)]
+        content += [
+            tag("h3", heading, f", slice {nearest}" if len(analysis.slices) > 1 else ""),
+            row(area if curves.label else None, strain),
+        ]
     explanation = note("Against the reference frame. Stretch and shortening are the two principal strains.")
     return section("Area and strain", explanation, content) if content else None

@@ -26,9 +26,8 @@ class Movies:
             movies.abnormal[:, number] = still
             if rare.size:
                 movies.abnormal[rare, number] = _like(motion.warp(still, part.abnormal[rare], part.spacing), still)
-            for frame in rare:
-                length = np.hypot(*part.abnormal[frame].T).T
-                movies.heat[frame, number] = motion.warp(length, part.displacement[frame, None], part.spacing)[0]
+                length = np.hypot(part.abnormal[rare, ..., 0], part.abnormal[rare, ..., 1])
+                movies.heat[rare, number] = motion.warp(length, part.displacement[rare], part.spacing)
         return movies
 
 

@@ -9,10 +9,10 @@ let timer = null;
 
 function draw() {
   const position = Number(slider.value), frame = clip.frames[position], slice = slices ? Number(slices.value) : 0;
-  const tile = slice * clip.frames.length + position;
-  const left = (tile % clip.columns) * clip.pitch[0], top = Math.floor(tile / clip.columns) * clip.pitch[1];
   const active = clip.events.map(event => event.slice === slice && event.first <= frame && frame <= event.last);
-  for (const { canvas, sheet } of panels) {
+  for (const [number, { canvas, sheet }] of panels.entries()) {
+    const tile = clip.tiles[number][slice * clip.frames.length + position], columns = sheet.naturalWidth / clip.pitch[0];
+    const left = (tile % columns) * clip.pitch[0], top = Math.floor(tile / columns) * clip.pitch[1];
     canvas.getContext("2d").drawImage(sheet, left, top, ...clip.size, 0, 0, canvas.width, canvas.height);
   }
   clip.events.filter((_, number) => active[number]).forEach(event => ring(panels[0].canvas, event));

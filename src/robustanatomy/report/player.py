@@ -3,20 +3,23 @@
 import json
 import math
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from PIL import Image
 
 from .. import motion
+from ..parallel import run_all
 from . import pictures
 from .html import Html, figure, note, row, tag
 from .movies import Movies
 
-SHEET_PIXELS = 9_000_000  # about 1.3 MB of JPEG; phones decode no more than 16 million
+SHEET_PIXELS, SHEET_QUALITY = 9_000_000, 60  # about 1.5 MB of JPEG; phones decode no more than 16 million pixels
 LONGEST_SIDE, SMALLEST_SIDE = 320, 112  # rather than shrink further, frames far from any event are left out
 JPEG_BLOCK = 16  # tiles start on whole blocks, so that none bleeds into the next
 CANVAS_SIDE = 480
 AREA_RANGE = 0.5
+BRIGHTER = (255 * np.linspace(0, 1, 256) ** 0.75).astype(np.uint8)  # muscle is dark beside fat and blood
 KIND_COLOURS = {"local": "#e8443a", "timing": "#9a5fd0", "amplitude": "#e69f00"}
 
 
@@ -43,36 +46,39 @@ class Panels:
         return self.analysis.verdict is motion.Verdict.JUDGED
 
     def captions(self) -> list[tuple[str, object]]:
-        original = ("Original", "The scan." + " A ring marks an event." * bool(self.analysis.events))
+        original = ("Original", "the scan." + " A ring marks an event." * bool(self.analysis.events))
         if not self.judged:
             key = pictures.SIGNED.key(f"\u2212{AREA_RANGE:.0%}", f"+{AREA_RANGE:.0%}")
-            moved = ("Motion", "One frame, moved as measured.")
-            return [original, moved, ("Area change", ["Against the reference frame. ", key])]
+            moved = ("Motion", "one frame, moved as measured.")
+            return [original, moved, ("Area change", ["against the reference frame. ", key])]
         key = pictures.HEAT.key("0", f"{self.hottest:.1f} {self.analysis.length_unit}")
-        normal = ("Normal", "One frame, moved by the motion that repeats.")
-        return [original, normal, ("Abnormal", ["The same frame, moved by what is rare in this clip. ", key])]
+        normal = ("Normal", "one frame, moved by the motion that repeats.")
+        return [original, normal, ("Abnormal", ["the same frame, moved by what is rare in this clip. ", key])]
 
-    def draw(self, frame: int, number: int, size: tuple[int, int]) -> list[Image.Image]:
+    def draw(self, panel: int, frame: int, number: int, size: tuple[int, int]) -> Image.Image:
         """Number is the slice."""
-        stacks = (self.analysis.cine.frames, self.movies.normal, self.movies.abnormal)
-        shown = [pictures.grey(self._fitted(stack[frame, number], size), *self.window) for stack in stacks]
+        stack = (self.analysis.cine.frames, self.movies.normal, self.movies.abnormal)[panel]
+        shown = BRIGHTER[self._fitted(pictures.grey(stack[frame, number], *self.window), size)]
         part = self.analysis.slices[number]
-        if not self.judged:
+        if panel == 2 and not self.judged:
             change = motion.strain_maps(part.displacement[frame], part.spacing).area_change
-            share = self._fitted(change, size) / AREA_RANGE
-            shown[2] = pictures.blend(shown[2], pictures.SIGNED(0.5 + share / 2), np.minimum(np.abs(share), 0.7))
-        elif part.abnormality[frame] > 0:
-            share = self._fitted(np.hypot(*part.abnormal[frame].T).T, size) / self.hottest
-            shown[2] = pictures.blend(shown[2], pictures.HEAT(share), np.minimum(1.5 * share, 0.7))
-        return [Image.fromarray(pixels) for pixels in shown]
+            share = self._fitted(change.astype(np.float32), size) / AREA_RANGE
+            shown = pictures.blend(shown, pictures.SIGNED(0.5 + share / 2), np.minimum(np.abs(share), 0.7))
+        elif panel == 2 and part.abnormality[frame] > 0:
+            share = self._fitted(np.linalg.norm(part.abnormal[frame], axis=-1).astype(np.float32), size) / self.hottest
+            shown = pictures.blend(shown, pictures.HEAT(share), np.minimum(1.5 * share, 0.7))
+        return Image.fromarray(shown)
+
+    def is_at_rest(self, panel: int, frame: int, number: int) -> bool:
+        """Most frames of the abnormal view are the same picture."""
+        return panel == 2 and self.judged and not self.analysis.slices[number].abnormality[frame]
 
     def size(self, longest: int) -> tuple[int, int]:
         return self.view.size(self.view(self.analysis.cine.frames).shape, longest)
 
     def _fitted(self, values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         anatomy = self.analysis.cine.anatomy
-        values = values if anatomy is None else np.where(anatomy, values, min(0, self.window[0]) * (values.min() < 0))
-        picture = Image.fromarray(self.view(values).astype(np.float32))
+        picture = Image.fromarray(self.view(values if anatomy is None else values * anatomy))
         return np.asarray(picture.resize(size, Image.Resampling.BILINEAR))
 
 
@@ -87,29 +93,15 @@ def highlight(analysis: motion.CineAnalysis) -> tuple[int, int]:
 
 def player(panels: Panels) -> Html:
     analysis = panels.analysis
-    count, slices = analysis.cine.frames.shape[:2]
     frames, size = _budget(panels)
     pitch = [-(-side // JPEG_BLOCK) * JPEG_BLOCK for side in size]
-    columns = math.ceil(math.sqrt(slices * len(frames)))
-    sheet_size = (columns * pitch[0], math.ceil(slices * len(frames) / columns) * pitch[1])
-    sheets = [Image.new(mode, sheet_size) for mode in ("L", "L", "RGB")]
-    for tile, (number, position) in enumerate(np.ndindex(slices, len(frames))):
-        for sheet, picture in zip(sheets, panels.draw(frames[position], number, size), strict=True):
-            sheet.paste(picture, (tile % columns * pitch[0], tile // columns * pitch[1]))
+    sheets, tiles = zip(*run_all(lambda panel: _sheet(panels, panel, frames, size, pitch), range(3)), strict=True)
     width, height = panels.size(CANVAS_SIDE)
-    figures = [
-        figure(
-            tag(
-                "div",
-                tag("canvas", width=width, height=height, role="img", aria_label=title),
-                tag("img", src=pictures.data_url(sheet, 70), alt="", style="display:none"),
-            ),
-            tag("b", title),
-            " ",
-            caption,
-        )
-        for sheet, (title, caption) in zip(sheets, panels.captions(), strict=True)
-    ]
+    figures = []
+    for sheet, (title, caption) in zip(sheets, panels.captions(), strict=True):
+        canvas = tag("canvas", width=width, height=height, role="img", aria_label=title)
+        hidden = tag("img", src=sheet, alt="", style="display:none")
+        figures.append(figure(tag("div", canvas, hidden), tag("b", title, ": "), caption))
     times_s = analysis.cine.times_s
     clip = {
         "frames": frames.tolist(),
@@ -118,13 +110,35 @@ def player(panels: Panels) -> Html:
         "intervalMs": 66 if times_s is None else float(np.clip(1000 * np.median(np.diff(times_s)), 20, 200)),
         "size": size,
         "pitch": pitch,
-        "columns": columns,
+        "tiles": tiles,
         "events": [_marker(event, panels) for event in analysis.events],
     }
     shortened = note(f"To keep this page small, the player holds the {len(frames):,} frames nearest to events.")
-    content = [row(figures), _controls(analysis, frames), shortened if len(frames) < count else None]
+    content = [
+        row(figures),
+        _controls(analysis, frames),
+        shortened if len(frames) < len(analysis.cine.frames) else None,
+    ]
     script_off = tag("noscript", note("Open this page in a browser to play the clip."))
     return tag("div", content, script_off, id="player", data_clip=json.dumps(clip))
+
+
+def _sheet(
+    panels: Panels, panel: int, frames: np.ndarray, size: tuple[int, int], pitch: list[int]
+) -> tuple[str, list[int]]:
+    """One view's pictures as a data URL, and the tile of each frame of each slice in turn."""
+    drawn: list[Image.Image] = []
+    known: dict[tuple[int, int], int] = {}
+    tiles = []
+    for number, frame in product(range(len(panels.analysis.slices)), frames.tolist()):
+        tiles.append(known.setdefault((number, -1 if panels.is_at_rest(panel, frame, number) else frame), len(drawn)))
+        if tiles[-1] == len(drawn):
+            drawn.append(panels.draw(panel, frame, number, size))
+    columns = math.ceil(math.sqrt(len(drawn)))
+    sheet = Image.new("RGB" if panel == 2 else "L", (columns * pitch[0], math.ceil(len(drawn) / columns) * pitch[1]))
+    for tile, picture in enumerate(drawn):
+        sheet.paste(picture, (tile % columns * pitch[0], tile // columns * pitch[1]))
+    return pictures.data_url(sheet, SHEET_QUALITY), tiles
 
 
 def _budget(panels: Panels) -> tuple[np.ndarray, tuple[int, int]]:

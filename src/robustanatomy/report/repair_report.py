@@ -96,4 +96,4 @@ def _slice(case: RepairedCase, given: Case, change: Change) -> Html:
         ground = (cut(old) != 0) * np.uint8(70)
     picture = cut.draw(ground, [(cut(old) != 0, GIVEN), (cut(new) != 0, REPAIRED)])
     caption = [tag("b", cut.view.plane.capitalize(), " "), swatch(GIVEN, "as given"), swatch(REPAIRED, "repaired")]
-    return figure(pictures.image(picture, "A slice through the change", class_="scan", height=300), caption)
+    return figure(pictures.image(picture, "A slice through the change", class_="scan"), caption)

@@ -16,7 +16,7 @@ from .slices import SIDE, Cut, part_colours
 if TYPE_CHECKING:
     from ..shape import ShapeModel
 
-SURROUNDINGS = 0.75  # the pictures reach this share of the organ's length from its centre, and so never to a caption
+SURROUNDINGS = 0.75  # the pictures reach this share of the organ's length from its centre; captions lie farther out
 NEAR_ORGAN = 0.75  # the grey window is set within this share of the picture, so that air and bone do not flatten it
 
 
@@ -74,7 +74,11 @@ def segmentation_views(
 
 def _volumes(segmentation: Segmentation, model: "ShapeModel", overlaps: Sequence[Overlap]) -> Html:
     scores = {
-        one.value: [f"{one.dice:.3f}", f"{one.hausdorff_mm:.1f} mm", f"{one.volumetric_similarity:.3f}"]
+        one.value: [
+            f"{one.dice:.3f}",
+            f"{one.hausdorff_mm:.1f} mm".replace("inf mm", "none"),
+            f"{one.volumetric_similarity:.3f}",
+        ]
         for one in overlaps
     }
     rows = [

@@ -1,0 +1,84 @@
+import json
+
+import numpy as np
+import pytest
+from cli_samples import analysis, command, phantom, rows, visible, write_phantom
+from file_samples import IDENTIFIERS, restored, write_dicom_folder, write_itk, write_video
+from PIL import Image, ImageDraw
+
+from robustanatomy import io
+from robustanatomy.geometry import Volume
+
+PLACE = ("l_mm", "p_mm", "s_mm")
+
+
+def assert_the_usual_events(folder, placed=True):
+    events = rows(folder / "events.csv")
+    assert [event["kind"] for event in events] == [event.kind for event in analysis().events] != []
+    for event, expected in zip(events, analysis().events, strict=True):
+        assert abs(int(event["peak_frame"]) - expected.peak_frame) <= 1
+        assert float(event["peak_s"]) == pytest.approx(expected.peak_s, abs=0.06)
+        assert float(event["size_mm"]) == pytest.approx(expected.size, rel=0.2)
+        if placed:
+            assert [float(event[axis]) for axis in PLACE] == pytest.approx(expected.position_lps, abs=2)
+
+
+def test_dicom_gives_the_events_and_no_identifier_reaches_an_output(tmp_path, capfd):
+    timing = lambda frame: {"TriggerTime": round(1000 * phantom().times_s[frame], 3)}  # noqa: E731
+    write_dicom_folder(tmp_path / "in", phantom().frames, phantom().grid, timing=timing)
+    assert command("decompose", tmp_path / "in", "-o", tmp_path / "out") == 0
+    assert_the_usual_events(tmp_path / "out")
+    summary = json.loads((tmp_path / "out/summary.json").read_text())
+    assert summary["rank_after"] > 0 and summary["rank_before"] > 0 and summary["folds"] == 0
+    assert len(rows(tmp_path / "out/frames.csv")) == len(phantom().frames)
+    everything = b"".join(path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file())
+    everything += "".join(capfd.readouterr()).encode()
+    assert not [value for value in IDENTIFIERS.values() if value.split("^")[0].encode() in everything]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_flipped_and_permuted_axes_give_the_same_events_in_patient_space(tmp_path, seed):
+    stored = restored(Volume(phantom().frames, phantom().grid), np.random.default_rng(seed))
+    path = write_itk(tmp_path / "a.nii.gz", stored.voxels, stored.grid, frame_time=float(phantom().times_s[1]))
+    assert command("decompose", path, "-o", tmp_path / "out", "--no-sequences") == 0
+    assert_the_usual_events(tmp_path / "out")
+    assert not list((tmp_path / "out").glob("*.nrrd"))
+
+
+def test_a_video_with_text_and_a_trace_gives_the_same_events_once_its_spacing_is_given(tmp_path):
+    screens = []
+    for number, frame in enumerate(phantom().frames[:, 0]):
+        screens.append(Image.new("RGB", (80, 80)))
+        screens[-1].paste(Image.fromarray(frame), (16, 16))
+        pen = ImageDraw.Draw(screens[-1])
+        pen.text((2, 0), f"QUILL ZED {number // 20}", "white", font_size=9)
+        pen.line([(x, 77 - 6 * ((x + 2 * number) % 23 == 0)) for x in range(80)], "lime")
+    path = write_video(tmp_path / "a.mp4", np.stack(screens), "libx264", round(1 / phantom().times_s[1]), crf="10")
+    spacing_mm = phantom().grid.spacing_mm[1]
+    assert command("decompose", path, "-o", tmp_path / "out", "--pixel-spacing-mm", spacing_mm) == 0
+    assert_the_usual_events(tmp_path / "out", placed=False)
+    original = io.read_cine(tmp_path / "out/original.seq.nrrd", io.CineChoices(keep_overlays=True)).frames
+    assert not original[..., :12, :].any() and not original[..., 68:, :].any()
+
+
+def test_unknown_spacing_and_times_are_reported_as_pixels_and_frames(tmp_path):
+    np.savez(tmp_path / "a.npz", frames=phantom().frames[:, 0])
+    assert command("decompose", tmp_path / "a.npz", "-o", tmp_path / "out") == 0
+    event = rows(tmp_path / "out/events.csv")[0]
+    assert event["peak_s"] == "" and float(event["size_px"]) > 0 and "size_mm" not in event
+    assert "spacing is unknown" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_ring_is_carried_through_a_short_clip_and_measured(tmp_path):
+    radius = np.hypot(*(np.indices((48, 48)) - 23.5))[None]
+    ring = write_itk(tmp_path / "ring.nrrd", 3 * ((radius > 8) & (radius < 14)).astype(np.uint8), phantom().grid)
+    region = write_itk(tmp_path / "region.nrrd", (radius < 20).astype(np.uint8), phantom().grid)
+    clip, out = write_phantom(tmp_path / "a.nii", slice(16)), tmp_path / "out"
+    options = ("--labels", ring, "--label-frame", 2, "--region", region, "--strain-maps", "--reference", 0)
+    assert command("decompose", clip, "-o", out, *options) == 0
+    curves = rows(out / "regions.csv")
+    assert {row["label"] for row in curves} == {"3"}
+    assert float(curves[0]["circumferential"]) == pytest.approx(0, abs=1e-3)
+    assert max(abs(float(row["circumferential"])) for row in curves) > 0.05
+    assert np.array_equal(io.read_cine(out / "labels.seq.nrrd").frames[2], io.read_volume(ring).voxels)
+    assert {"area_change.seq.nrrd", "stretch.seq.nrrd", "distortion.seq.nrrd"} <= visible(out).keys()

@@ -1,0 +1,104 @@
+import os
+import signal
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from cli_samples import QUICK, command, model, rows, visible, write_labels, write_phantom, write_scan
+from distributed import Client, LocalCluster
+
+from robustanatomy import io
+from robustanatomy.cli import cluster as cluster_module
+
+
+def write_clips(folder):
+    """Two of one name, and a bad one."""
+    paths = [write_phantom(folder / f"{n}/clip.nii", slice(10 + n)) for n in (1, 2)]
+    (folder / "=bad.nii").write_text("no image")
+    return [*paths, folder / "=bad.nii"]
+
+
+def test_a_bad_case_stops_no_other_and_a_rerun_does_only_what_changed(tmp_path, capsys):
+    clips, out = write_clips(tmp_path), tmp_path / "out"
+    assert command("decompose", *clips, "-o", out) == 2
+    assert "=bad.nii: it is damaged" in capsys.readouterr().err
+    table = [(row["case"], row["status"], row["frames"]) for row in rows(out / "study.csv")]
+    assert table == [("1_clip", "done", "11"), ("2_clip", "done", "12"), ("'=bad", "failed", "")]
+    assert str(tmp_path) not in (out / "index.html").read_text() + (out / "study.csv").read_text()
+
+    def redone(*options):
+        stamps = {path: path.stat().st_mtime_ns for path in out.glob("*/report.html")}
+        assert command("decompose", *clips, "-o", out, *options) == 0
+        return sorted(p.parent.name for p in out.glob("*/report.html") if stamps.get(p) != p.stat().st_mtime_ns)
+
+    write_phantom(clips[2], slice(9))
+    assert redone() == ["=bad"]
+    write_phantom(clips[0], slice(1, 12))
+    assert redone() == ["1_clip"]
+    assert redone() == []
+    assert redone("--reference", 3) == ["1_clip", "2_clip", "=bad"]
+
+
+def test_a_second_input_of_the_same_name_does_not_replace_the_result_of_an_earlier_run(tmp_path):
+    first, second, _ = write_clips(tmp_path)
+    assert command("decompose", first, "-o", tmp_path / "out") == 0
+    before = visible(tmp_path / "out")
+    assert command("decompose", second, "-o", tmp_path / "out") == 2
+    assert visible(tmp_path / "out") == before
+
+
+def test_a_study_can_be_a_folder_or_a_list(tmp_path):
+    for name in ("a", "b"):
+        write_phantom(tmp_path / f"clips/{name}.nii", slice(8))
+    (tmp_path / "list.csv").write_text("Subject;Clip\nfirst;clips/a.nii\nsecond;clips/b.nii\n")
+    for given, names in (("clips", ["a", "b"]), ("list.csv", ["first", "second"])):
+        assert command("decompose", tmp_path / given, "-o", tmp_path / f"{given} out", "--no-sequences") == 0
+        assert [row["case"] for row in rows(tmp_path / f"{given} out/study.csv")] == names
+
+
+def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as own:
+        own.bind(("127.0.0.1", 0))  # ours, and not listening
+        address = f"tcp://127.0.0.1:{own.getsockname()[1]}"
+        assert command("decompose", write_clips(tmp_path)[0], "-o", tmp_path / "out", "--scheduler", address) == 2
+    assert f"{address}: no Dask scheduler answers" in capsys.readouterr().err
+
+
+@pytest.fixture
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as workers, Client(workers) as client:
+        yield client
+
+
+def kill_a_busy_worker(client, run):
+    pids = client.run(os.getpid)
+    while not run.done():
+        if busy := [address for address, tasks in client.processing().items() if any("give_to" in t for t in tasks)]:
+            os.kill(pids[busy[0]], signal.SIGKILL)
+            return True
+        time.sleep(0.005)
+    return False
+
+
+def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(tmp_path, monkeypatch, cluster):
+    monkeypatch.chdir(tmp_path)  # the workers are elsewhere, so relative paths must not reach them
+    io.save_model("model.npz", model())
+    scans = [write_scan(Path(f"scans/{index}.nii"), index) for index in (7, 8)]
+    lines = [
+        (["decompose", *write_clips(Path("clips"))], 2),
+        (["segment", "model.npz", *scans], 0),
+        (["repair", *write_labels(Path("labels"), slice(6)), *QUICK], 0),
+    ]
+    for words, status in lines:
+        assert command(*words, "-o", f"local/{words[0]}") == status
+        with ThreadPoolExecutor(1) as pool:
+            run = pool.submit(command, *words, "-o", f"dask/{words[0]}", "--scheduler", cluster.scheduler.address)
+            assert words[0] != "decompose" or kill_a_busy_worker(cluster, run)
+            assert run.result() == status
+    local, remote = visible(Path("local")), visible(Path("dask"))
+    assert local.keys() == remote.keys()
+    assert [name for name in local if local[name] != remote[name]] == []

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from cli_samples import model
+from file_samples import cut_short
+
+from robustanatomy import io
+from robustanatomy.errors import InputError
+
+
+@pytest.fixture
+def saved(tmp_path):
+    io.save_model(tmp_path / "a.npz", model())
+    return tmp_path / "a.npz"
+
+
+def test_a_saved_model_makes_the_same_shapes_and_needs_no_pickle(saved):
+    loaded = io.load_model(saved)
+    assert loaded.parts == model().parts and loaded.appearance is not None
+    assert loaded.shape_at([1, -2]) == pytest.approx(model().shape_at([1, -2]))
+    assert io.model_from_bytes(saved.read_bytes()).names == model().names
+    assert dict(np.load(saved, allow_pickle=False))["robustanatomy_format"] == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"robustanatomy_format": 2}, "format 2.*Update"),
+        ({"robustanatomy_format": None}, "not a shape model"),
+        ({"triangles": None}, "damaged"),
+        ({"triangles": np.array([[0, 1, 10**6]])}, "damaged"),
+        ({"names": np.array([print], object)}, "damaged"),
+    ],
+)
+def test_a_newer_or_altered_model_is_refused(saved, change, message):
+    np.savez(saved, **{name: value for name, value in (dict(np.load(saved)) | change).items() if value is not None})
+    with pytest.raises(InputError, match=f"a.npz: .*{message}"):
+        io.load_model(saved)
+
+
+def test_one_changed_byte_or_a_cut_is_noticed(saved):
+    content = bytearray(saved.read_bytes())
+    content[len(content) // 2] ^= 1
+    with pytest.raises(InputError, match="scene: it is damaged"):
+        io.model_from_bytes(bytes(content), "scene")
+    with pytest.raises(InputError, match="cut short"):
+        io.load_model(cut_short(saved))
