@@ -9,6 +9,7 @@ from .mesh import Surface
 from .methods import recover
 from .metrics import overlap, surface_distance
 from .model import ShapeModel
+from .projection import project
 from .repairing import repair
 from .results import Change, Cohort, Evaluation, MethodEvaluation, Overlap, Repair, RepairedCase
 from .samples import sample_cases
@@ -42,6 +43,7 @@ __all__ = [
     "model_of",
     "overlap",
     "problems",
+    "project",
     "rasterise",
     "recover",
     "repair",

@@ -13,14 +13,15 @@ from .targets import Target
 
 # Lengths are in radii of a sphere with the part's area.
 SAMPLES = 160
-MODES = 12  # of the template's smooth functions: the affine ones, and a little bending
-NOISE = 0.3
+MODES = 16  # of the template's smooth functions: the affine ones, and a little bending
+NOISE = 0.2
 BLIND_SPOTS, BLIND_SHARE = 20, 0.4
-BLIND_STEPS, ROBUST_STEPS, FINALISTS = 3, 5, 6
-TIGHT = 0.07  # a surface farther outside than this stops pulling
-TIGHT_INSIDE = 0.15  # more lenient, so the fit stays within the label: leaks are commoner than gaps
-LOOSE = 0.3
-MARGIN = 0.015  # a fit that was blind must be this much tighter than the plain one, which sound cases rarely are
+BLIND_STEPS, ROBUST_STEPS, FINALISTS = 3, 8, 6
+TIGHT = 0.07  # beyond this, the surface of a supposed leak or gap stops pulling
+LENIENT = 0.15  # the same on the other side, so that a fit cannot claim a leak here and a gap there
+LOOSE = 0.3  # the same while blind
+GAP_MARGIN = 0.05  # leaks are commoner than gaps
+MARGIN = 0.008  # a fit that was blind must be this much tighter than the plain one, which sound cases rarely are
 ASTRAY = 0.13
 LEAST_VOLUME = 0.01  # of a region astray: its mean height over the whole surface
 
@@ -34,13 +35,15 @@ def anchor(template: Template, target: Target, pose: Pose) -> tuple[np.ndarray, 
     apart = squared_distances(mean[:BLIND_SPOTS], mean)
     seen = np.r_[np.ones((1, len(mean))), apart > np.quantile(apart, BLIND_SHARE, axis=1, keepdims=True)]
     weights = np.zeros((len(seen), basis.shape[1] * 3, 1))
+    gap = np.zeros(len(seen), bool)  # whether a fit takes its blind side for a gap, not a leak
     stiffness = NOISE**2 * len(mean) / 1000
     for step in range(BLIND_STEPS + ROBUST_STEPS + 1):
         across, distance, normal = _gaps(mean + radius * basis @ weights.reshape(len(weights), -1, 3), target, radius)
-        scale = np.where(across > 0, TIGHT, TIGHT_INSIDE)
-        pull = 1 / (1 + (distance / scale) ** 2)
+        if step == BLIND_STEPS:
+            gap = (across * (1 - seen)).sum(axis=1) < 0
+        pull = 1 / (1 + (distance / np.where((across < 0) == gap[:, None], TIGHT, LENIENT)) ** 2)
         costs = (distance**2 * pull).mean(axis=1) + stiffness * (weights**2).sum(axis=(1, 2)) / len(mean)
-        costs[1:] += MARGIN * TIGHT**2
+        costs[1:] += (MARGIN + GAP_MARGIN * gap[1:]) * TIGHT**2
         if step == BLIND_STEPS + ROBUST_STEPS:
             break
         pull = seen / (1 + (across / LOOSE) ** 2) if step < BLIND_STEPS else pull**2
@@ -49,7 +52,8 @@ def anchor(template: Template, target: Target, pose: Pose) -> tuple[np.ndarray, 
         curvature = weighted @ slopes + stiffness * np.eye(slopes.shape[2])
         weights = weights + np.linalg.solve(curvature, weighted @ across[..., None] - stiffness * weights)
         if step == BLIND_STEPS + 1:
-            weights = weights[np.r_[0, 1 + np.argsort(costs[1:])[:FINALISTS]]]
+            finalists = np.r_[0, 1 + np.argsort(costs[1:])[:FINALISTS]]
+            weights, gap = weights[finalists], gap[finalists]
     points = surface.points + radius * template.basis[:, -MODES:] @ weights[costs.argmin()].reshape(-1, 3)
     return pose.inverse()(points), _astray(points, template, target)
 

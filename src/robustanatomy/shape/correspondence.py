@@ -1,6 +1,5 @@
 """The same anatomy at the same point in every case, found so that damage stays visible."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,21 +12,22 @@ from ..parallel import Mapper, run_all, thread_map
 from ..progress import Progress, portion, silent
 from .anchoring import anchor
 from .cases import Case, Part
+from .consensus import PartPoses, first_template, place_parts
 from .deformation import Template, cast, fit
 from .matching import match_parts
 from .mending import Mended, mend
 from .mesh import Surface, joined
-from .pose import Parts, find_poses, part_pose
+from .pose import Parts, find_poses
 from .procrustes import Pose, fit_pose
 from .results import Cohort
 from .settings import CorrespondenceSettings
 from .targets import Target, case_targets, main_pieces, tidied
-from .template import remesh, vote
 
-ROUNDS = 3  # of fitting and mending; each fit ignores the damage that the round before found
-ANCHORED = 2
-LEAST_PART_POINTS = 20
-VOTERS = 40  # more cases no longer change the first template
+# Of fitting and mending, each with the mean of the round before as its template. The last starts from the mended
+# shapes, and trusts all that was not flagged.
+ROUNDS = 3
+
+Earlier = list[tuple[np.ndarray, np.ndarray]]  # a case's mended points and flags, for each part
 
 
 def correspond(
@@ -39,12 +39,7 @@ def correspond(
 ) -> Cohort:
     """Put the cases' points in correspondence, and find the damaged ones."""
     require_cases(len(cases), 2, "correspondence")
-    cases, split = _split_meshes([replace(case, image=None) for case in cases])
-    measure = partial(case_targets, points=settings.points)
-    measured = run_all(measure, cases, "Making surfaces", portion(progress, 0, 0.15), mapper)
-    for case, found in zip(cases, measured, strict=True):
-        if not found:
-            raise InputError("the segmentation is empty", "Leave this case out", case.name)
+    measured, split = measure(cases, settings.points, portion(progress, 0, 0.15), mapper)
     # All work is done from the middle size outwards, so the order given cannot matter.
     order = sorted(range(len(cases)), key=lambda i: (sum(t.area for t in measured[i].values()), cases[i].name))
     order = [order[rank] for rank in np.argsort(np.abs(np.arange(len(cases)) - len(cases) / 2), kind="stable")]
@@ -58,8 +53,7 @@ def correspond(
         [measured[i][part] if part else None for part in row] for i, row in zip(order, matching.own_parts, strict=True)
     ]
 
-    progress("Finding poses", 0.15)
-    poses, part_poses, surfaces = _first_template(targets, settings, mapper)
+    poses, part_poses, surfaces = first_template(targets, settings, portion(progress, 0.15, 0.35), mapper)
     points, mended = _fit_all(targets, poses, part_poses, surfaces, settings, portion(progress, 0.35, 1), mapper)
 
     mirrored = np.array([np.linalg.det(pose.matrix) < 0 for pose in poses])
@@ -86,25 +80,30 @@ def correspond(
     )
 
 
-def match_to(cases: Sequence[Case], parts: Sequence[Part], surfaces: Sequence[Surface], mirror: bool) -> np.ndarray:
-    """The points (n, p, 3) of whole, clean cases that correspond to those of a given surface for each part."""
+def match_to(
+    cases: Sequence[Case],
+    parts: Sequence[Part],
+    surfaces: Sequence[Surface],
+    mirror: bool = True,
+    progress: Progress = silent,
+    mapper: Mapper = thread_map,
+) -> np.ndarray:
+    """The points (n, p, 3) on each case that correspond to those of a given surface for each part."""
     reference = [Target.of(surface) for surface in surfaces]
     count = sum(len(surface.points) for surface in surfaces)
-    cases, split = _split_meshes(list(cases))
-    measured = run_all(partial(case_targets, points=count), cases)
-    # As the majority, the given parts set the names, the values and the order.
+    measured, split = measure(cases, count, portion(progress, 0, 0.3), mapper, split=len(parts) > 1)
+    # As the majority, the given parts set the names and the values.
     matching = match_parts([dict(zip(parts, reference, strict=True))] * (len(cases) + 1) + measured, by_shape=split)
     places = [matching.own_parts[0].index(part) for part in parts]
     targets = []
-    for case, found, row in zip(cases, measured, matching.own_parts[-len(cases) :], strict=True):
+    for case, found, row in zip(cases, measured, matching.own_parts[len(cases) + 1 :], strict=True):
         targets.append([found[part] for place in places if (part := row[place])])
-        if len(targets[-1]) < len(parts):
-            raise InputError("it lacks some of the model's parts", "Leave this case out", case.name)
-    poses = find_poses(targets, reference, mirror, thread_map)
-    part_poses = run_all(partial(_part_poses, reference=reference), zip(targets, poses, strict=True))
-    trusted, starts = [np.ones(len(surface.points), bool) for surface in surfaces], [None] * len(parts)
-    items = [(own, placed, starts, trusted) for own, placed in zip(targets, part_poses, strict=True)]
-    return np.array([own for own, _ in run_all(partial(_fit_case, templates=run_all(Template.of, surfaces)), items)])
+        if missing := [part.title for part, place in zip(parts, places, strict=True) if not row[place]]:
+            raise InputError(f"it lacks {', '.join(missing)}", "Give cases with all of the model's parts", case.name)
+    part_poses = place_parts(targets, find_poses(targets, reference, mirror, mapper), reference, mapper)
+    items = [(case, poses, None) for case, poses in zip(targets, part_poses, strict=True)]
+    match = partial(_fit_case, templates=run_all(Template.of, surfaces))
+    return np.array([own for own, _ in run_all(match, items, "Matching points", portion(progress, 0.3, 1), mapper)])
 
 
 def require_cases(count: int, least: int, job: str) -> None:
@@ -113,71 +112,31 @@ def require_cases(count: int, least: int, job: str) -> None:
         raise InputError(f"{job} needs at least {least} cases, and has {count}", "Add more cases of the same anatomy")
 
 
-def _split_meshes(cases: list[Case]) -> tuple[list[Case], bool]:
-    """Where each case is one mesh, and most are in several pieces, each piece becomes a part."""
-    if any(len(case.surfaces) != 1 for case in cases):
-        return cases, False
-    meshes = run_all(lambda case: tidied(case.surfaces[0], case.name), cases)
-    pieces = [main_pieces(mesh) if mesh else [] for mesh in meshes]
-    if 2 * Counter(map(len, pieces))[1] >= len(cases):
-        return cases, False
-    return [
-        Case(case.name, tuple(Part(value=index + 1) for index in range(len(own))), surfaces=tuple(own))
-        for case, own in zip(cases, pieces, strict=True)
-    ], True
-
-
-def _first_template(
-    targets: Sequence[Parts], settings: CorrespondenceSettings, mapper: Mapper
-) -> tuple[list[Pose], list[list[Pose | None]], list[Surface]]:
-    """Each case's pose, the pose of each of its parts, and each part's evenly meshed consensus."""
-    reference = _typical(targets)
-    voters = targets[:VOTERS]
-    for cases in (voters, targets):
-        poses = find_poses(cases, reference, settings.mirror, mapper)
-        part_poses = run_all(partial(_part_poses, reference=reference), zip(cases, poses, strict=True), mapper=mapper)
-        surfaces = run_all(partial(_consensus, voters, poses, part_poses), range(len(reference)))
-        reference = [Target.of(surface) for surface in surfaces]
-    part_poses = run_all(partial(_part_poses, reference=reference), zip(targets, poses, strict=True), mapper=mapper)
-    counts = _shares(settings.points, np.array([target.area for target in reference]))
-    return poses, part_poses, run_all(lambda pair: remesh(*pair), zip(surfaces, counts, strict=True))
-
-
-def _typical(targets: Sequence[Parts]) -> list[Target]:
-    """The parts of the case whose sizes are nearest the median, with any that it lacks from the next best."""
-    sizes = np.array([[np.log(part.extents) if part else [np.nan] * 3 for part in case] for case in targets])
-    oddness = np.nan_to_num(np.abs(sizes - np.nanmedian(sizes, axis=0)), nan=10).sum(axis=(1, 2))
-    ranked = [targets[index] for index in np.argsort(oddness, kind="stable")]
-    return [next(part for part in parts if part) for parts in zip(*ranked, strict=True)]
-
-
-def _part_poses(item: tuple[Parts, Pose], reference: list[Target]) -> list[Pose | None]:
-    case, pose = item
-    return [part_pose(part, fixed, pose) if part else None for part, fixed in zip(case, reference, strict=True)]
-
-
-def _consensus(voters: Sequence[Parts], poses: list[Pose], part_poses: list[list[Pose | None]], index: int) -> Surface:
-    """One part's voted surface, where that part lies on average."""
-    rows = zip(voters, poses, part_poses, strict=False)
-    present = [(part, pose, own) for case, pose, owns in rows if (part := case[index]) and (own := owns[index])]
-    surface = vote([part.moved(own) for part, _, own in present])
-    usual = np.mean([own.inverse().then(pose)(surface.points) for _, pose, own in present], axis=0)
-    return Surface(fit_pose(surface.points, usual, scale=True)(surface.points), surface.triangles)
-
-
-def _shares(points: int, areas: np.ndarray) -> np.ndarray:
-    """Points for each part. Small parts get more than their share of the area."""
-    spare = points - LEAST_PART_POINTS * len(areas)
-    if spare < 0:
-        raise InputError(f"{points} points are too few for {len(areas)} parts", "Ask for more points")
-    ends = np.cumsum(np.r_[0, areas**0.75])
-    return LEAST_PART_POINTS + np.diff(np.rint(spare * ends / ends[-1])).astype(int)
+def measure(
+    cases: Sequence[Case], points: int, progress: Progress, mapper: Mapper, split: bool = True
+) -> tuple[list[dict[Part, Target]], bool]:
+    """Each case's targets, and whether they are the nameless pieces of one mesh for each case."""
+    cases = [replace(case, image=None) for case in cases]
+    pieces = []
+    if split and all(len(case.surfaces) == 1 for case in cases):
+        meshes = run_all(lambda case: tidied(case.surfaces[0], case.name), cases)
+        pieces = [tuple(main_pieces(mesh)) if mesh else () for mesh in meshes]
+    if split := 2 * sum(len(own) > 1 for own in pieces) > len(cases):
+        parts = [Part(value=number + 1) for number in range(max(map(len, pieces)))]
+        cases = [
+            Case(case.name, tuple(parts[: len(own)]), surfaces=own) for case, own in zip(cases, pieces, strict=True)
+        ]
+    measured = run_all(partial(case_targets, points=points), cases, "Making surfaces", progress, mapper)
+    for case, found in zip(cases, measured, strict=True):
+        if not found:
+            raise InputError("the segmentation is empty", "Leave this case out", case.name)
+    return measured, split
 
 
 def _fit_all(
     targets: Sequence[Parts],
     poses: list[Pose],
-    part_poses: list[list[Pose | None]],
+    part_poses: list[PartPoses],
     surfaces: list[Surface],
     settings: CorrespondenceSettings,
     progress: Progress,
@@ -188,35 +147,38 @@ def _fit_all(
     counts = [len(surface.points) for surface in surfaces]
     ends = np.cumsum(counts)[:-1]
     missing = np.repeat([[part is None for part in case] for case in targets], counts, axis=1)
-    starts: list = [[None] * len(surfaces)] * len(targets)
-    flagged = missing
+    earlier: Sequence[Earlier | None] = [None] * len(targets)
     for turn in range(ROUNDS):
-        templates = run_all(Template.of, surfaces)
-        items = zip(targets, part_poses, starts, (np.split(own, ends) for own in flagged), strict=True)
+        match = partial(_fit_case, templates=run_all(Template.of, surfaces))
         step = portion(progress, turn / ROUNDS, (turn + 0.8) / ROUNDS)
-        fitted = run_all(partial(_fit_case, templates=templates), items, "Matching points", step, mapper)
+        fitted = run_all(match, zip(targets, part_poses, earlier, strict=True), "Matching points", step, mapper)
         points = np.array([pose(own) for pose, (own, _) in zip(poses, fitted, strict=True)])
-        mended = mend(points, triangles, missing, np.array([own for _, own in fitted]), settings.sensitivity)
-        flagged = mended.flagged
+        mended = mend(points, triangles, missing, np.array([doubted for _, doubted in fitted]), settings.sensitivity)
         parts = np.split(mended.points, ends, axis=1)
         placed = [fit_pose(own, surface.points, scale=True) for own, surface in zip(parts, surfaces, strict=True)]
         surfaces = [
             Surface(p(own).mean(axis=0), s.triangles) for p, own, s in zip(placed, parts, surfaces, strict=True)
         ]
         part_poses = [[pose.then(own[case]) for own in placed] for case, pose in enumerate(poses)]
-        if turn >= ANCHORED - 1:
-            starts = [[pose.inverse()(own[case]) for own in parts] for case, pose in enumerate(poses)]
+        if turn == ROUNDS - 2:
+            earlier = [
+                list(zip(np.split(pose.inverse()(own), ends), np.split(flags, ends), strict=True))
+                for pose, own, flags in zip(poses, mended.points, mended.flagged, strict=True)
+            ]
     return np.where(missing[..., None], mended.points, points), mended
 
 
-def _fit_case(item: tuple, templates: list[Template]) -> tuple[np.ndarray, np.ndarray]:
-    points, doubted = [], []
-    for template, target, pose, start, doubt in zip(templates, *item, strict=True):
-        own = template.surface.points
-        if target:
-            if start is None:
-                start, doubt = anchor(template, target, pose)
-            own = cast(Surface(fit(template, target, pose, start, ~doubt), template.surface.triangles), target)
+def _fit_case(
+    item: tuple[Parts, PartPoses, Earlier | None], templates: list[Template]
+) -> tuple[np.ndarray, np.ndarray]:
+    """A case's points, and the mask of those that may be damaged."""
+    targets, poses, earlier = item
+    points, doubts = [], []
+    for index, (template, target, pose) in enumerate(zip(templates, targets, poses, strict=True)):
+        own, doubted = template.surface.points, np.zeros(len(template.basis), bool)
+        if target and pose:
+            start, doubted = earlier[index] if earlier else anchor(template, target, pose)
+            own = cast(Surface(fit(template, target, pose, start, ~doubted), template.surface.triangles), target)
         points.append(own)
-        doubted.append(doubt)
-    return np.concatenate(points), np.concatenate(doubted)
+        doubts.append(doubted)
+    return np.concatenate(points), np.concatenate(doubts)

@@ -23,7 +23,7 @@ from .targets import Target, search_tree
 # Lengths are in radii of a sphere with the part's area.
 SAMPLES = 500  # matches in each direction
 NODES, MODES = 250, 60
-SCALES = ((1.5, 0.07), (0.6, 0.05), (0.3, 0.025))  # reach and size of the smooth deformations
+SCALES = ((1.5, 0.2), (0.6, 0.07), (0.3, 0.03))  # reach and size of the smooth deformations
 AFFINE_SIZE = 1.0
 NOISE = (0.25, 0.12)  # of each match, by stage
 STEPS = 3  # in each stage

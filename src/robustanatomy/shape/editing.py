@@ -14,6 +14,7 @@ from .voxels import bounding_box, cropped, rasterise
 
 ISLAND_VOLUME_SHARE = ISLAND_SHARE**1.5
 LEAST_DEPTH = 0.08  # of the radius: a shallower change is within the error of the prediction
+CAUTION = 0.03  # of the radius: a prediction is rounder than the anatomy, so edits stop this far short of it
 REMOVED = ("leak", "island")
 
 
@@ -73,9 +74,12 @@ def _label_edits(layers: list[Volume], correction: Correction, parts: list[Part]
         return Edit(change, np.ravel_multi_index(tuple((kji + [side.start for side in box]).T), layer.grid.shape))
 
     if correction.flagged.any():
-        tree, least = search_tree(mended.points), LEAST_DEPTH * radius_of(mended)
-        mask, inside = voxels == part.value, rasterise(mended, grid)
-        moved = lengths(correction.given - mended.points)
+        tree, radius = search_tree(mended.points), radius_of(mended)
+        least = LEAST_DEPTH * radius
+        way = correction.given - mended.points
+        moved = lengths(way)
+        cautious = mended.points + way * (CAUTION * radius / np.maximum(moved, CAUTION * radius))[:, None]
+        mask, inside = voxels == part.value, rasterise(Surface(cautious, mended.triangles), grid)
         for kind, differing in (("leak", mask & ~inside), ("gap", inside & free)):
             kji = np.argwhere(differing)
             differing[tuple(kji[~correction.flagged[tree.query(grid.to_lps(kji))[1]]].T)] = False

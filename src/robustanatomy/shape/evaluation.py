@@ -8,12 +8,11 @@ from ..errors import InputError
 from ..parallel import batches
 from ..progress import Progress, silent
 from .cases import Case
-from .correspondence import match_to
 from .kernel import Span
-from .mesh import Surface
 from .methods import BY_NAME
 from .model import ShapeModel
 from .procrustes import fit_pose
+from .projection import model_points
 from .results import Evaluation, MethodEvaluation
 from .selection import nearest_distance
 from .settings import EvaluationSettings
@@ -49,12 +48,9 @@ def _reference_shapes(model: ShapeModel, references: Sequence[Case]) -> tuple[np
         if case.name not in model.names:
             remedy = f"Name each reference like its training case, such as {model.names[0]!r}"
             raise InputError("the model has no case of this name", remedy, case.name)
-    mean = model.mended.mean(axis=0, dtype=float)
-    surfaces: list[Surface] = [model.surface(part, mean) for part in range(len(model.parts))]
-    shapes = match_to(references, model.parts, surfaces, bool(model.mirrored.any()))
-    return np.array([model.names.index(case.name) for case in references]), fit_pose(shapes, mean, mirrored=None)(
-        shapes
-    )
+    shapes = model_points(model, references)
+    cases = np.array([model.names.index(case.name) for case in references])
+    return cases, fit_pose(shapes, model.mean, mirrored=None)(shapes)
 
 
 def _evaluate(

@@ -15,6 +15,7 @@ from .selection import choose_modes, choose_width
 from .settings import check_method
 
 LEAST_CASES = 3
+GRAM_PRECISION = 1e-4  # smaller eigenvalues are what robust PCA leaves of zero
 
 
 def _robust_pca(shapes: np.ndarray) -> np.ndarray:
@@ -28,7 +29,8 @@ def _low_rank_gram(shapes: np.ndarray, width: float) -> np.ndarray:
 
     sigma = width * mean_distance(shapes)
     low_rank = robust_pca(kernel(shapes, shapes, sigma) / sigma**2 + 1).low_rank.astype(float)
-    return sigma**2 * ((low_rank + low_rank.T) / 2 - 1)
+    values, vectors = np.linalg.eigh((low_rank + low_rank.T) / 2)
+    return sigma**2 * (vectors * np.where(values > GRAM_PRECISION * values[-1], values, 0)) @ vectors.T
 
 
 @dataclass(frozen=True)

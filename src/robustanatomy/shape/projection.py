@@ -1,0 +1,35 @@
+"""New cases in terms of a finished model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..parallel import Mapper, thread_map
+from ..progress import Progress, silent
+from .cases import Case
+from .correspondence import match_to
+from .mesh import Surface, lengths
+from .model import ShapeModel
+from .procrustes import fit_pose
+
+
+def project(
+    model: ShapeModel, cases: Sequence[Case], *, progress: Progress = silent, mapper: Mapper = thread_map
+) -> list[tuple[Surface, np.ndarray]]:
+    """For each case, the model's nearest shape in the case's coordinates, and each point's distance to the case."""
+    results = []
+    for points in model_points(model, cases, progress=progress, mapper=mapper):
+        pose = fit_pose(points, model.mean, mirrored=None)
+        projected = pose.inverse()(model.back_project(pose(points)))
+        triangles = model.triangles[:, ::-1] if np.linalg.det(pose.matrix) < 0 else model.triangles
+        results.append((Surface(projected, triangles), lengths(projected - points)))
+    return results
+
+
+def model_points(
+    model: ShapeModel, cases: Sequence[Case], *, progress: Progress = silent, mapper: Mapper = thread_map
+) -> np.ndarray:
+    """The points (n, p, 3) on each case that correspond to the model's."""
+    mean = model.mended.mean(axis=0, dtype=float)
+    surfaces = [model.surface(part, mean) for part in range(len(model.parts))]
+    return match_to(cases, model.parts, surfaces, progress=progress, mapper=mapper)
