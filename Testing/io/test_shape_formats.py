@@ -1,3 +1,5 @@
+import resource
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -8,6 +10,7 @@ from vtkmodules.vtkFiltersSources import vtkSphereSource
 
 from robustanatomy import io
 from robustanatomy.errors import InputError
+from robustanatomy.geometry import Volume
 from robustanatomy.io.volumes import read_label_header, write_labels
 
 LABELS = np.digitize(texture(6, 10, 12), [90, 150]).astype(np.uint8)
@@ -106,6 +109,21 @@ def test_slicer_opens_a_written_mesh_in_the_right_place(tmp_path, suffix):
     storage.SetFileName(str(tmp_path / f"b{suffix}"))
     assert storage.ReadData(model)
     assert centre(vtk_to_numpy(model.GetPolyData().GetPoints().GetData())) == pytest.approx([10, 20, 30], abs=1e-3)
+
+
+@pytest.mark.parametrize("suffix", [*MESHES, ".nii", ".nii.gz", ".mha", ".nhdr"])
+def test_a_file_that_the_disk_cannot_take_is_absent(tmp_path, suffix):
+    write, content = io.write_volume, Volume(texture(20, 30, 30), tilted_grid((20, 30, 30)))
+    if suffix in MESHES:
+        write, content = io.write_mesh, io.read_mesh(saved_by_slicer(tmp_path / "a.vtp", "LPS"))[0]
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (8000, before[1]))
+    try:
+        with pytest.raises(OSError, match="in full"):
+            write(tmp_path / f"out/a{suffix}", content)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert not list((tmp_path / "out").iterdir())
 
 
 @pytest.mark.parametrize("suffix", [".stl", ".ply", ".vtk", ".vtp"])

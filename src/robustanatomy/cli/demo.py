@@ -3,22 +3,31 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+import numpy as np
+
 from .. import io, motion, shape
+from ..geometry import Volume
 from ..io.outputs import OutputFolder
 from ..io.sequences import write_sequence
 from ..io.volumes import LabelHeader, Segment, write_labels
 from ..io.writing import write_text
+from ..motion.phantoms import WALL_MM
 from ..report.study_report import StudyEntry, study_page
 from . import main
 from .console import DONE, say
 from .options import add_output
 
 EXAMPLE = "-o demo"
-TRAINING, NEW = 12, 2
+TRAINING, NEW = 10, 2
+# These simple shapes need fewer points and less training than the defaults give real ones.
 STEPS = (
     ("decompose data/cine.seq.nrrd -o motion", "motion/report.html", "Rare motion in a beating phantom."),
-    ("repair data/labels --images data/images -o repaired", "repaired/report.html", "Leaks in a cohort of bones."),
-    ("build-model data/labels --images data/images -o model.npz", "", ""),
+    (
+        "repair data/labels --images data/images --points=1000 -o repaired",
+        "repaired/report.html",
+        "Leaks in a cohort of bones.",
+    ),
+    ("build-model data/labels --images data/images --points=1000 --effort=0.3 -o model.npz", "", ""),
     ("evaluate model.npz -o evaluation", "evaluation/report.html", "The shape model of that cohort."),
     ("segment model.npz data/new --references data/truth -o segmented", "segmented/index.html", "Two unseen scans."),
 )
@@ -52,6 +61,10 @@ def write_samples(folder: Path) -> None:
         (folder / name).mkdir(parents=True)
     cine = motion.sample_cine()
     write_sequence(folder / "cine.seq.nrrd", cine.frames, cine)
+    places = cine.grid.to_lps(np.moveaxis(np.indices(cine.grid.shape), 0, -1))
+    radius_mm = np.linalg.norm(places - places.mean(axis=(0, 1, 2)), axis=-1)
+    wall = (WALL_MM[0] < radius_mm) & (radius_mm < WALL_MM[1])
+    io.write_volume(folder / "wall.nrrd", Volume(wall.astype(np.uint8), cine.grid))
     unseen = shape.sample_cases(TRAINING + NEW, leaks=False)[TRAINING:]
     for cases, labels, images in ((shape.sample_cases(TRAINING), "labels", "images"), (unseen, "truth", "new")):
         for case in cases:

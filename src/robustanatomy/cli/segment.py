@@ -13,8 +13,8 @@ from ..errors import InputError
 from ..io import shape_tables
 from ..io.cohorts import partners
 from ..io.outputs import OutputFolder
-from ..io.paths import VOLUME_SUFFIXES, files_in, output_name
-from ..io.volumes import LabelHeader, Segment, write_labels
+from ..io.paths import VOLUME_SUFFIXES, output_name
+from ..io.volumes import LabelHeader, Segment, scans_in, write_labels
 from ..io.writing import write_table, write_text
 from ..progress import Progress
 from ..report.html import count, described
@@ -48,7 +48,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    cases = find_inputs(arguments.inputs, lambda folder: files_in(folder, VOLUME_SUFFIXES))
+    cases = find_inputs(arguments.inputs, scans_in)
     if arguments.references:
         references = partners(cases, arguments.references, VOLUME_SUFFIXES)
         if not any(references):

@@ -48,6 +48,7 @@ class Outcome:
     result: Result
     status: int = DONE
     skipped: bool = False
+    complaint: str = ""  # for the terminal, with whole paths
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class Study:
         """Write the table and the index of several cases, and say how it went. The finding is that of them all."""
         failed = [outcome for outcome in outcomes if outcome.status]
         for outcome in failed:
-            complain(outcome.result.finding)
+            complain(outcome.complaint)
         skipped = sum(outcome.skipped for outcome in outcomes)
         if len(outcomes) > 1:
             finding += f" {count(len(failed), 'case')} failed." if failed else ""
@@ -114,10 +115,8 @@ class Study:
         for outcome in outcomes:
             case, result = outcome.case, outcome.result
             status = "failed" if outcome.status else "done"
-            # Folders are often named after patients, and these two files are meant to be sent.
-            text = result.finding.replace(f"{case.path}: ", "").replace(f"{case.path}/", "")
-            rows.append({"case": case.name, "status": status, **result.columns, "finding": text})
-            entries.append(StudyEntry(case.name, text, bool(outcome.status), result.page, result.thumbnail))
+            rows.append({"case": case.name, "status": status, **result.columns, "finding": result.finding})
+            entries.append(StudyEntry(case.name, result.finding, bool(outcome.status), result.page, result.thumbnail))
         columns = [name for row in rows for name in row if name != "finding"]
         with self.folder.job(self.command).writing() as draft:
             write_table(draft / TABLE, rows, columns)
@@ -145,10 +144,13 @@ def _absolute(case: CaseFiles) -> CaseFiles:
 
 
 def _failure(case: CaseFiles, error: BaseException) -> Outcome:
+    """Folders are often named after patients, so the finding, which is meant to be sent, has the file's name alone."""
     if isinstance(error, InputError):
-        return Outcome(case, Result(str(error)), BAD_INPUT)
-    return Outcome(case, Result(f"{case.path}: {explain(error)}"), FAILED)
+        finding = str(InputError(error.cause, error.remedy, Path(error.source).name))
+        return Outcome(case, Result(finding), BAD_INPUT, complaint=str(error))
+    return Outcome(case, Result(explain(error)), FAILED, complaint=f"{case.path}: {explain(error)}")
 
 
 def _lost(case: CaseFiles) -> Outcome:
-    return Outcome(case, Result(f"{case.path}: every worker that tried it died. Give them more memory."), FAILED)
+    finding = "Every worker that tried it died. Give them more memory."
+    return Outcome(case, Result(finding), FAILED, complaint=f"{case.path}: {finding}")

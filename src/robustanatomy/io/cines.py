@@ -39,7 +39,7 @@ def read_cine(path: str | Path, choices: CineChoices | None = None) -> Cine:
 
 def clips_in(folder: Path) -> list[Path]:
     """The files that are each a whole clip, unless the folder is itself one: DICOM frames or numbered pictures."""
-    if next(dicom_files(folder), None) or pictures.numbered_runs(files_in(folder, pictures.PICTURE_SUFFIXES)):
+    if any(dicom_files(folder, deep=False)) or pictures.numbered_runs(files_in(folder, pictures.PICTURE_SUFFIXES)):
         return []
     return files_in(folder, (*VOLUME_SUFFIXES, *pictures.STACK_SUFFIXES, *pictures.VIDEO_CONTAINERS, ".npz"))
 

@@ -100,8 +100,8 @@ def is_dicom(path: Path) -> bool:
         return file.read(132)[128:] == b"DICM" or path.suffix.lower() == ".dcm"
 
 
-def dicom_files(path: Path) -> Iterator[Path]:
-    return filter(is_dicom, files_in(path, deep=True) if path.is_dir() else [path])
+def dicom_files(path: Path, deep: bool = True) -> Iterator[Path]:
+    return filter(is_dicom, files_in(path, deep=deep) if path.is_dir() else [path])
 
 
 def find_series(files: Iterable[Path]) -> list[Series]:

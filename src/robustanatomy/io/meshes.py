@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,8 @@ import numpy as np
 from ..errors import InputError
 from ..limits import MESH_POINTS
 from ..shape.mesh import Surface
-from .paths import DAMAGED, reading, suffix
+from .paths import DAMAGED, MESH_SUFFIXES, check_suffix, reading, stem, suffix
+from .writing import confirm_written, drafting
 
 HEADER_BYTES = 1 << 16
 CLAIMS = rb"element (?:vertex|face) +(\d+)|^POINTS +(\d+)|NumberOf(?:Points|Polys)=\"(\d+)"
@@ -50,12 +50,14 @@ def read_mesh(path: str | Path) -> tuple[Surface, np.ndarray | None]:
         return surface, None if labels is None else vtk_to_numpy(labels).astype(int)
 
 
-def write_mesh(path: Path, surface: Surface, point_data: Mapping[str, np.ndarray] | None = None) -> None:
+def write_mesh(path: str | Path, surface: Surface, point_data: Mapping[str, np.ndarray] | None = None) -> None:
     """In LPS, and marked so. Only .vtp and .vtk keep the point data."""
     from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
     from vtkmodules.vtkCommonCore import vtkPoints, vtkStringArray
     from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
 
+    path = Path(path)
+    check_suffix(path, MESH_SUFFIXES)
     mesh, points, cells, space = vtkPolyData(), vtkPoints(), vtkCellArray(), vtkStringArray()
     points.SetData(numpy_to_vtk(surface.points.astype(np.float32), deep=True))
     cells.SetData(3, numpy_to_vtkIdTypeArray(surface.triangles.astype(np.int64).ravel(), deep=True))
@@ -70,15 +72,15 @@ def write_mesh(path: Path, surface: Surface, point_data: Mapping[str, np.ndarray
     mesh.GetFieldData().AddArray(space)
     writer = _writer(suffix(path))
     writer.SetInputData(mesh)
-    if suffix(path) == ".vtp":
-        writer.WriteToOutputStringOn()
-        writer.Write()
-        path.write_text(writer.GetOutputString(), encoding="utf-8")
-        return
-    with TemporaryDirectory() as folder:  # these writers do not all report a full disk; Python's copy does
-        writer.SetFileName(str(Path(folder) / f"mesh{suffix(path)}"))
-        writer.Write()
-        path.write_bytes((Path(folder) / f"mesh{suffix(path)}").read_bytes())
+    with drafting(path, stem(path) + suffix(path)) as draft:
+        writer.SetFileName(str(draft))
+        confirm_written(path, lambda: writer.Write() and not writer.GetErrorCode() and _holds(draft, surface))
+
+
+def _holds(path: Path, surface: Surface) -> bool:
+    """Whether the file has the surface's triangles, less the few without area that STL loses."""
+    a, b, c = surface.points.astype(np.float32)[surface.triangles.T]
+    return len(read_mesh(path)[0].triangles) >= np.cross(b - a, c - a).any(axis=1).sum()
 
 
 def _writer(kind: str) -> Any:

@@ -20,6 +20,11 @@ def suffix(path: Path) -> str:
     return max((known for known in VOLUME_SUFFIXES if name.endswith(known)), key=len, default=path.suffix.lower())
 
 
+def check_suffix(path: Path, writable: Sequence[str]) -> None:
+    if suffix(path) not in writable:
+        raise InputError("this kind of file cannot be written", f"End its name in one of {' '.join(writable)}", path)
+
+
 def stem(path: Path) -> str:
     if path.is_dir():
         return path.resolve().name

@@ -1,6 +1,5 @@
 """Scans and label maps, with the segments that Slicer describes in a .seg.nrrd header."""
 
-import errno
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -15,8 +14,9 @@ from ..limits import VOXELS
 from . import dicom
 from .choices import choose_series
 from .nrrd import write_nrrd
-from .paths import VOLUME_SUFFIXES, reading, suffix
+from .paths import VOLUME_SUFFIXES, check_suffix, files_in, reading, stem, suffix
 from .rasters import FORMATS, Raster, library_for
+from .writing import confirm_written, drafting
 
 WHOLE_NUMBER = 1e-3  # labels stored as floats, or through a NIfTI slope, are this close to whole
 
@@ -50,6 +50,11 @@ def read_volume(path: str | Path, series: str | None = None) -> Volume:
         return Volume(raster.values().reshape(grid.shape), grid)
 
 
+def scans_in(folder: Path) -> list[Path]:
+    """The files that are each a whole scan, unless the folder is itself one, of DICOM slices."""
+    return [] if any(dicom.dicom_files(folder, deep=False)) else files_in(folder, VOLUME_SUFFIXES)
+
+
 def read_labels(path: str | Path) -> tuple[tuple[Volume, ...], tuple[Segment, ...]]:
     """The layers of a label map of any numeric type, as whole numbers, and its segments if it describes any."""
     path = Path(path)
@@ -69,24 +74,24 @@ def read_label_header(path: Path) -> LabelHeader:
         return LabelHeader(_segments(raster), raster.dtype)
 
 
-def write_volume(path: Path, volume: Volume) -> None:
+def write_volume(path: str | Path, volume: Volume) -> None:
     """In the format that the name asks for, with nothing in the header but the geometry."""
     import SimpleITK as sitk
 
+    path = Path(path)
+    check_suffix(path, VOLUME_SUFFIXES)
     image = sitk.GetImageFromArray(volume.voxels, isVector=False)
     spacing = volume.grid.spacing_mm[::-1]
     image.SetSpacing(spacing.tolist())
     image.SetDirection((volume.grid.index_to_lps[:3, :3] / spacing).ravel().tolist())
     image.SetOrigin(volume.grid.index_to_lps[:3, 3].tolist())
-    draft = path.with_name(path.name[: -len(suffix(path))] + suffix(path))  # ITK refuses some suffixes in capitals
-    try:
-        sitk.WriteImage(image, str(draft), useCompression=True, imageIO=library_for(path), compressionLevel=1)
-        whole = np.array_equal(read_volume(draft).voxels, volume.voxels, equal_nan=True)  # ITK misses a full disk
-    except (RuntimeError, InputError):
-        whole = False
-    if not whole:
-        raise OSError(errno.EIO, "The file could not be written in full", str(path))
-    draft.replace(path)
+
+    def write() -> bool:
+        sitk.WriteImage(image, str(draft), useCompression=True, imageIO=library_for(draft), compressionLevel=1)
+        return np.array_equal(read_volume(draft).voxels, volume.voxels, equal_nan=volume.voxels.dtype.kind == "f")
+
+    with drafting(path, stem(path) + suffix(path)) as draft:  # ITK refuses some suffixes in capitals
+        confirm_written(path, write)
 
 
 def write_labels(path: Path, header: LabelHeader, layers: Sequence[Volume]) -> None:

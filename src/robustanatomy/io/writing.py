@@ -1,26 +1,46 @@
 """Files that are whole or absent, and tables in which text stays text."""
 
 import csv
+import errno
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from ..errors import InputError
+
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+@contextmanager
+def drafting(path: Path, name: str = "") -> Iterator[Path]:
+    """A path to write to, under another name if need be. It becomes the given one only if the block finishes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
+        draft = Path(folder) / (name or path.name)
+        yield draft
+        for data in set(draft.parent.iterdir()) - {draft}:  # of a detached header
+            publish(data, path.with_name(data.name))
+        publish(draft, path)
 
 
 def write_whole(path: str | Path, content: bytes | str) -> None:
     """The file is replaced only once all of the content is on the disk."""
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
-        draft = Path(folder) / "draft"
+    with drafting(Path(path)) as draft:
         draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
-        publish(draft, path)
+
+
+def confirm_written(path: Path, write_and_compare: Callable[[], bool]) -> None:
+    """ITK's and VTK's writers can miss a full disk, so what they wrote is read back."""
+    with suppress(RuntimeError, InputError):
+        if write_and_compare():
+            return
+    raise OSError(errno.EIO, f"{path.name} could not be written in full")
 
 
 def publish(draft: Path, path: Path) -> None:
