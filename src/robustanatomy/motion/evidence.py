@@ -11,11 +11,12 @@ from .sampling import Sampler, blur, separable
 
 WINDOW_KNOTS = 1.5  # the deviation of the Gaussian window
 DETAIL_KNOTS = 0.15  # finer differences are noise; those wider than the window are brightness
+GAINS = np.array([1, 1.5], np.float32)  # where texture is weak, the registration finds only part of a motion
 LEAST_IN_VIEW = 0.7  # share of the window; tissue that left the view proves nothing
 
 
 def evidence(registration: Registration, normal: np.ndarray, peers: np.ndarray, at: tuple[int, int, int]) -> float:
-    """How many times smaller the measured motion makes the frame's difference from its peers than normal motion does.
+    """How many times smaller the measured motion makes the frame's difference from its peers than any usual one.
 
     at is a frame, a knot row and a knot column.
     """
@@ -28,9 +29,12 @@ def evidence(registration: Registration, normal: np.ndarray, peers: np.ndarray, 
         windows.append((near, np.exp(-0.5 * distance[near] ** 2)))
         bases.append(basis[near])
     (rows, down), (cols, across) = windows
-    frames = np.r_[frame, frame, peers[frame]]
-    coefficients = registration.measured[frames]
-    coefficients[0] = normal[frame]
+    others = registration.measured[peers[frame]]
+    rare = normal[frame] + GAINS[:, None, None, None] * (registration.measured[frame] - normal[frame])
+    # The peers as they moved; then this frame as it seems to have, as it should have, and as each peer did.
+    coefficients = np.concatenate([others, rare, normal[frame, None], others])
+    own = len(others)
+    frames = np.r_[peers[frame], np.full(len(coefficients) - own, frame)]
     shift = separable(bases[0], coefficients * registration.zoom, bases[1])
     row, col = shift[:, 1] + rows[:, None], shift[:, 0] + cols
     (top, bottom), (left, right) = (
@@ -40,11 +44,17 @@ def evidence(registration: Registration, normal: np.ndarray, peers: np.ndarray, 
     crop = clip.standardised(frames, np.s_[top : bottom + 1, left : right + 1])
     patches, inside = Sampler(crop).at(row - top, col - left)
     window = np.outer(down, across)
-    weight = window * clip.weight[rows[:, None], cols] * inside[0] * inside[1] * (inside[2:].mean(axis=0) > 0.5)
+    weight = (
+        window
+        * clip.weight[rows[:, None], cols]
+        * inside[own]
+        * inside[own + len(rare)]
+        * (inside[:own].mean(axis=0) > 0.5)
+    )
     if weight.sum() < LEAST_IN_VIEW * window.sum():
         return 0.0
     patches = patches.astype(np.float32)
-    difference = patches[:2] - np.median(patches[2:], axis=0)
+    difference = patches[own:] - np.median(patches[:own], axis=0)
     difference = blur(difference, DETAIL_KNOTS * grid.step.mean()) - blur(difference, WINDOW_KNOTS * grid.step.mean())
-    before, after = (weight * difference**2).sum(axis=(1, 2))
-    return float(before / (after + 1e-12))
+    misfit = (weight * difference**2).sum(axis=(1, 2))
+    return float(misfit[len(rare) :].min() / (misfit[: len(rare)].min() + 1e-12))

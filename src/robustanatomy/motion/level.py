@@ -9,13 +9,14 @@ from .spline import REACH, SplineGrid
 
 # Penalties, against a data term that gives a textured pixel a weight of 1. They are light, because a clip's other
 # frames take out noise better than smoothness does.
-BENDING = 0.5
+BENDING = 0.65
 STRETCHING = 0.05
 DAMPING = 0.01  # keeps the system definite where an image is blank
-WINDOW_PIXELS = 5  # brightness and contrast are measured between knots this far apart
+WINDOW_PIXELS = 4.5  # brightness and contrast are measured between knots this far apart
 FLAT = 0.4  # contrast under this share of the image's own is noise, and is not amplified
-LARGEST_ERROR = 1.5  # in units of local contrast; a larger one is tissue that appeared, and pulls no harder
-SMOOTHING = 0.45  # in this level's pixels; more would bias the fit, as blur does not deform with the tissue
+LARGEST_ERROR = 2.0  # in units of local contrast; a larger one is tissue that appeared, and pulls no harder
+SMOOTHING = 0.5  # in this level's pixels; more would bias the fit, as blur does not deform with the tissue
+SHRINK_SMOOTHING = 0.7  # likewise at the coarser levels, where aliasing would lead large motions astray
 BATCH_PIXELS = 60_000  # arrays of this size stay in the processor's cache
 
 
@@ -25,7 +26,7 @@ class Level:
     def __init__(self, reference: np.ndarray, weight: np.ndarray, grid: SplineGrid) -> None:
         self.grid = grid
         self.shrink = [
-            blur_matrix(old, new, SMOOTHING * (old - 1) / (new - 1))
+            blur_matrix(old, new, (SMOOTHING if old == new else SHRINK_SMOOTHING) * (old - 1) / (new - 1))
             for old, new in zip(reference.shape, grid.shape, strict=True)
         ]
         self.windows = SplineGrid.spanning(grid.shape, (WINDOW_PIXELS, WINDOW_PIXELS))
@@ -68,10 +69,12 @@ class Level:
         detail *= np.sqrt((wanted + 1e-6) / (found + 1e-6))[:, None, None]
         return detail, inside
 
-    def improve(self, frames: np.ndarray, coefficients: np.ndarray, steps: int) -> np.ndarray:
+    def improve(self, frames: np.ndarray, coefficients: np.ndarray, steps: int, trust: float = 0) -> np.ndarray:
+        """trust is the share of the given motion that the penalty takes for granted, and so does not flatten."""
+        granted = trust * coefficients
         sampler = self.sampler(frames)
         for _ in range(steps):
-            gradient = self.roughness.gradient(coefficients)
+            gradient = self.roughness.gradient(coefficients - granted)
             for some in batches(len(frames), BATCH_PIXELS // self.target.size):
                 error, inside = self.pulled_back(sampler, coefficients[some], some)
                 error -= self.target

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-MOST_MODES = 32  # the last of these stands for the noise
+MOST_MODES = 32  # the last mode stands for the noise
 CLEAR_OF_NOISE = 2.0  # times the last mode's strength
 
 
@@ -14,10 +14,10 @@ class Modes:
     strengths: np.ndarray  # singular values, largest first
 
     @classmethod
-    def of(cls, motion: np.ndarray, weight: np.ndarray) -> "Modes":
+    def of(cls, motion: np.ndarray, weight: np.ndarray, most: int = MOST_MODES) -> "Modes":
         """By subspace iteration, whose cost is linear in the number of frames. motion is (frames, ...)."""
         matrix = ((motion - motion.mean(axis=0)) * weight).reshape(len(motion), -1)
-        count = max(1, min(MOST_MODES, len(matrix) // 2, matrix.shape[1] // 4))
+        count = max(1, min(most, len(matrix) // 2, matrix.shape[1] // 4))
         # A start in time, not in space, is the same for a flipped clip.
         basis = np.random.default_rng(0).standard_normal((len(matrix), min(count + 8, len(matrix))), np.float32)
         for _ in range(3):
@@ -31,6 +31,12 @@ class Modes:
     def strong(self) -> np.ndarray:
         """Which modes stand clear of the noise, and of rounding."""
         return self.strengths > max(CLEAR_OF_NOISE * self.strengths[-1], 1e-4 * self.strengths[0])
+
+
+def recurs(courses: np.ndarray, least_spread: float) -> np.ndarray:
+    """Whether each course has this share of its energy outside its busiest tenth of the frames."""
+    energy = np.sort(courses**2, axis=0)
+    return energy[: int(0.9 * len(energy))].sum(axis=0) > least_spread * energy.sum(axis=0)
 
 
 def explained(motion: np.ndarray, courses: np.ndarray) -> np.ndarray:

@@ -9,11 +9,11 @@ from .results import EventKind
 from .rhythms import Oscillation
 
 FEWEST_SWINGS = 9  # about five cycles, for the usual one and its spread to mean something
-ODD_SCORE = 4.0  # deviations of the clip's own cycles
+ODD_SCORE = 3.5  # deviations of the clip's own cycles
 # Healthy hearts and lungs vary this much, as logarithms of a ratio, however steady a short clip happens to be.
-LEAST_TIMING_SPREAD = 0.06
-LEAST_DEPTH_SPREAD = 0.07
-NEARBY_SWINGS = 12  # either way: "usual" follows a drifting rate
+LEAST_TIMING_SPREAD = 0.07
+LEAST_DEPTH_SPREAD = 0.08
+NEARBY_SWINGS = 8  # either way: "usual" follows a drifting rate
 MISSED = 1.7  # times the usual length
 
 
@@ -36,11 +36,19 @@ class _Sign:
     log_ratio: float
     score: float
 
+    def repeats(self, other: "_Sign") -> bool:
+        """Whether both saw the same thing, from different landmarks."""
+        shared = min(self.end, other.end) - max(self.start, other.start)
+        return self.kind is other.kind and self.log_ratio * other.log_ratio > 0 and shared > 1e-6
+
 
 def odd_cycles(oscillation: Oscillation) -> list[OddCycle]:
     if oscillation.whole.sum() < FEWEST_SWINGS - 2 or len(oscillation.swings) < FEWEST_SWINGS:
         return []
-    signs = [sign for sign in (*_depths(oscillation), *_timings(oscillation)) if sign.score >= ODD_SCORE]
+    signs: list[_Sign] = []
+    for sign in sorted((*_depths(oscillation), *_timings(oscillation)), key=lambda sign: -sign.score):
+        if sign.score >= ODD_SCORE and not any(sign.repeats(other) for other in signs):
+            signs.append(sign)
     groups: list[list[_Sign]] = []
     for sign in sorted(signs, key=lambda sign: sign.start):
         if groups and sign.start <= max(each.end for each in groups[-1]) + oscillation.period / 4:
@@ -53,10 +61,15 @@ def odd_cycles(oscillation: Oscillation) -> list[OddCycle]:
 def _against_usual(values: np.ndarray, trusted: np.ndarray, least_spread: float) -> tuple[np.ndarray, float]:
     """The logarithm of each value over its neighbours' median, and the robust deviation of that."""
     logs, known = np.log(values), np.flatnonzero(trusted)
+    if len(known) >= FEWEST_SWINGS:  # in a short clip, the oddest cycle would raise the bar that it has to pass
+        oddest = known[np.abs(logs[known] - np.median(logs[known])).argmax()]
+        known = known[np.abs(known - oddest) > 1]
     width = min(len(known), 2 * NEARBY_SWINGS + 1)
     usual = np.median(np.lib.stride_tricks.sliding_window_view(logs[known], width), axis=1)
     logs -= usual[np.clip(np.searchsorted(known, np.arange(len(logs))) - NEARBY_SWINGS, 0, len(usual) - 1)]
-    return logs, max(least_spread, 1.4826 * float(np.median(np.abs(logs[known]))))
+    # From each cycle to the next, so that a slow drift does not count as spread.
+    changes = np.log(values[known][2:] / values[known][:-2]) / np.sqrt(2)
+    return logs, max(least_spread, 1.4826 * float(np.median(np.abs(changes))))
 
 
 def _depths(oscillation: Oscillation) -> Iterator[_Sign]:

@@ -9,21 +9,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from .evidence import evidence
-from .modes import Modes, explained
+from .modes import MOST_MODES, Modes, explained, recurs
 from .registration import Registration
 from .sampling import blur
 from .surprise import find_peers, pooled, surprise
 
-RANKS = (4, 8, 32)  # few modes at first, which an event cannot hide in; more once the events are out
-LEAST_SPREAD = 0.25  # share of a recurring mode's energy that lies outside its busiest tenth of the frames
-SUSPECT_SCORE = 4.5  # deviations that keep a place out of the low-rank fit
-EVENT_SCORE = 6.5
-TRUSTED_SCORE = 3.0
-EDGE_SCORE = 3.0  # an event reaches as far as it has this score, and
+RANKS = (4, 8, 16, 40)  # few modes at first, in which an event cannot hide; more once events carry little weight
+MODES = 64
+LEAST_SPREAD = 0.25  # a mode with less is an event, however strong
+TRUSTED_SCORE = 2.0  # deviations; a larger residual counts less and less in the next fit
+LEAST_SURPRISE = 6.0  # deviations, which noise does not reach in a million knots
+LEAST_PROOF = 5.0  # surprise times the logarithm of evidence: the greater the one, the less is asked of the other
+EDGE_SCORE = 3.0  # an event reaches as far as it has this surprise, and
 EDGE_SHARE = 0.1  # this share of its peak size
-LEAST_EVIDENCE = 2.0
-STRONG_PATTERN = 0.3  # of an event's first pattern; weaker ones are noise
 CYCLES_SEARCHED = 3  # either way from a peak; a longer event is found in pieces, which are joined
+REFIT_RANKS = (4, 8, 16)  # of the modes without the events, each of which gives back more of what they had absorbed
+STRONG_PATTERN = 0.3  # of an event's first pattern; weaker ones are noise
+REMEASURING_STEPS = 1
+FAINT_SCORE = 7.0  # an event of this score is smoothed over one knot, and a clearer one over less
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,40 +46,49 @@ class Split:
     rank: int
 
 
+@dataclass(frozen=True, eq=False)
+class _Place:
+    frames: slice
+    knots: np.ndarray  # for each of those frames
+    score: float
+
+
 def split(registration: Registration, period: float) -> Split:
-    motion, texture = registration.measured, registration.level.texture
-    cleaned = motion
+    motion = trusted = registration.measured
     for rank in RANKS:
-        modes = Modes.of(cleaned, texture)
-        kept = np.flatnonzero(modes.strong & _recurring(modes.courses))[:rank]
-        courses = modes.courses[:, kept]
+        normal, state = _fit(trusted, registration, rank, min(MODES, 4 * rank))
         if rank == RANKS[0]:
-            peers = find_peers(courses * modes.strengths[kept], period)
-        normal = explained(cleaned, courses)
+            coarse = normal
+        peers = find_peers(state, period)
         residual = motion - normal
         smooth = pooled(residual)
         scores = surprise(smooth, peers) * registration.watched
-        bursts, taken = [], np.zeros(scores.shape, bool)
-        for peak in _peaks(scores, SUSPECT_SCORE if rank != RANKS[-1] else EVENT_SCORE):
-            if taken[peak]:
-                continue
-            if evidence(registration, normal, peers, peak) < LEAST_EVIDENCE:
-                continue
-            frames, support = _extent(smooth, scores, peak, int(CYCLES_SEARCHED * period))
-            support &= ~taken[frames]
-            taken[frames] |= support
-            bursts.append(Burst(frames, _denoised(residual[frames], support), float(scores[peak])))
-        trust = blur(np.minimum(1, (TRUSTED_SCORE / (scores + 1e-6)) ** 2), 0.7) * ~taken
-        cleaned = normal + residual * trust[:, None]
+        trust = blur(TRUSTED_SCORE**2 / np.maximum(scores**2, TRUSTED_SCORE**2), 0.7)
+        trusted = normal + residual * trust[:, None]
+
+    places, taken = [], np.zeros(scores.shape, bool)
+    for peak in _peaks(scores, LEAST_SURPRISE):
+        if not taken[peak] and evidence(registration, normal, peers, peak) >= np.exp(LEAST_PROOF / scores[peak]):
+            frames, knots = _extent(smooth, scores, peak, int(CYCLES_SEARCHED * period))
+            places.append(_Place(frames, knots & ~taken[frames], float(scores[peak])))
+            taken[frames] |= knots
+
+    normal = coarse
+    for rank in REFIT_RANKS if places else REFIT_RANKS[-1:]:
+        normal, state = _fit(np.where(taken[:, None], normal, motion), registration, rank, MOST_MODES)
+    bursts = [_burst(place, registration, normal) for place in places]
     abnormal = np.zeros_like(motion)
     for burst in bursts:
         abnormal[burst.frames] += burst.motion
     normal -= normal[registration.reference] + abnormal[registration.reference]
-    return Split(normal, abnormal, bursts, len(kept))
+    return Split(normal, abnormal, bursts, state.shape[1])
 
 
-def _recurring(courses: np.ndarray) -> np.ndarray:
-    return np.sort(courses**2, axis=0)[: int(0.9 * len(courses))].sum(axis=0) > LEAST_SPREAD
+def _fit(motion: np.ndarray, registration: Registration, rank: int, modes_seen: int) -> tuple[np.ndarray, np.ndarray]:
+    """The motion that its recurring modes explain, and each frame's scores in them."""
+    modes = Modes.of(motion, registration.level.texture, modes_seen)
+    kept = np.flatnonzero(modes.strong & recurs(modes.courses, LEAST_SPREAD))[:rank]
+    return explained(motion, modes.courses[:, kept]), modes.courses[:, kept] * modes.strengths[kept]
 
 
 def _peaks(scores: np.ndarray, least: float) -> list[tuple[int, int, int]]:
@@ -103,10 +115,12 @@ def _extent(smooth: np.ndarray, scores: np.ndarray, peak: tuple[int, int, int], 
     return slice(int(start + own.start), int(start + own.stop)), ndimage.maximum_filter(core[own], 3)
 
 
-def _denoised(residual: np.ndarray, support: np.ndarray) -> np.ndarray:
-    """An event is a few patterns that swell and fade; noise is many."""
-    window = blur(support.astype(np.float32), 0.4)[:, None]
-    matrix = (residual * window).reshape(len(residual), -1)
+def _burst(place: _Place, registration: Registration, normal: np.ndarray) -> Burst:
+    # The registration's penalty flattens a narrow bulge, so these frames get a few steps more without it.
+    frames, measured = registration.clip.standardised(place.frames), registration.measured[place.frames]
+    residual = registration.level.improve(frames, measured, REMEASURING_STEPS, trust=1) - normal[place.frames]
+    matrix = (blur(residual, FAINT_SCORE / place.score) * place.knots[:, None]).reshape(len(residual), -1)
+    # An event is a few patterns that swell and fade; noise is many.
     energies, courses = np.linalg.eigh(matrix @ matrix.T)
     courses = courses[:, energies >= STRONG_PATTERN**2 * energies[-1]]
-    return (courses @ (courses.T @ matrix)).reshape(residual.shape)
+    return Burst(place.frames, (courses @ (courses.T @ matrix)).reshape(residual.shape), place.score)

@@ -4,15 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .modes import recurs
 from .results import Rhythm
 
 FEWEST_CYCLES = 2.0  # to measure a period at all
 SHORTEST_PERIOD = 3.5  # frames
 BAND = 0.2  # the relative width over which a drifting rate spreads a rhythm's power
 CLEAR_PEAK = 6.0  # a rhythm has this many times the power that its pattern has at other rates
-WEAKEST = 0.01  # of the first rhythm's power, for a second
+SECOND_TRIES = 3  # what is left of an uneven first rhythm may outweigh the second
+WEAKEST = 0.003  # of the first rhythm's power, for a second
 RATE_GAP = 1.7  # two rhythms are at least this many times apart
 LOCKED = 0.6  # the share of a pattern's motion that, if another rhythm's phase predicts it, makes it a harmonic
+STEADY_SPREAD = 0.6  # a sine has 0.8; the ringing after one odd cycle has less
 FULL_SWING = 0.45  # of the usual swing: a turn after this much always counts
 FAINT_SWING = 0.12  # a turn after this much counts where a cycle would be missing without it
 PHASE_HARMONICS = 6  # and no more than there are cycles, or they could fit any faster rhythm
@@ -69,23 +72,15 @@ class Oscillation:
 
 def find_oscillations(scores: np.ndarray) -> list[Oscillation]:
     """Up to two rhythms in the scores (frames, modes) of a clip's modes, fastest first."""
-    trend = np.vander(np.linspace(-1, 1, len(scores)), 2)
-    scores = scores - trend @ np.linalg.lstsq(trend, scores, rcond=None)[0]
+    scores = _without(scores, np.vander(np.linspace(-1, 1, len(scores)), 2))
     first = _strongest(scores, np.ones(len(scores) // 2 + 1, bool))
-    if first is None:
+    if first is None or not first.clear:
         return []
-    rates = np.fft.rfftfreq(len(scores))
     alone = _oscillation(_course(scores, first.period), first.period)
     if alone is None:
         return []
-    angles = 2 * np.pi * np.outer(alone.cycles, np.arange(1, min(PHASE_HARMONICS, len(scores) / alone.period) + 0.5))
-    waves = np.hstack([np.cos(angles), np.sin(angles)])
-    unlocked = scores - waves @ np.linalg.lstsq(waves, scores, rcond=None)[0]
-    unlocked -= np.outer(alone.course, alone.course @ unlocked / (alone.course @ alone.course))
-    second = _strongest(unlocked, np.abs(np.log(np.maximum(rates * first.period, 1e-9))) > np.log(RATE_GAP))
-    if second is None or second.power < WEAKEST * first.power:
-        return [alone]
-    if np.var(unlocked @ second.pattern) < (1 - LOCKED) * np.var(scores @ second.pattern):
+    second = _second(scores, first, alone)
+    if second is None:
         return [alone]
     fast, slow = sorted((first.period, second.period))
     slow_course = _course(scores - _highpassed(scores, np.sqrt(fast * slow)), slow)
@@ -100,10 +95,31 @@ class _Peak:
     period: float
     power: float
     pattern: np.ndarray
+    clear: bool  # whether it stands out as a rhythm does
+
+
+def _second(scores: np.ndarray, first: _Peak, oscillation: Oscillation) -> _Peak | None:
+    """A rhythm that neither the phase nor the depth of the first accounts for."""
+    harmonics = np.arange(1, min(PHASE_HARMONICS, len(scores) / oscillation.period) + 0.5)
+    angles = 2 * np.pi * np.outer(oscillation.cycles, harmonics)
+    depth = np.vander(oscillation.course / oscillation.course.std(), 4)
+    # One after the other: together they would isolate, and remove, whatever else has leaked into the course.
+    unlocked = _without(_without(scores, np.c_[np.cos(angles), np.sin(angles)]), depth)
+    log_rates = np.log(np.maximum(np.fft.rfftfreq(len(scores)), 1e-9))
+    allowed = np.abs(log_rates + np.log(first.period)) > np.log(RATE_GAP)
+    for _ in range(SECOND_TRIES):
+        peak = _strongest(unlocked, allowed)
+        if peak is None or peak.power < WEAKEST * first.power:
+            break
+        before, after = (_band(each @ peak.pattern, peak.period) for each in (scores, unlocked))
+        if peak.clear and after.var() >= (1 - LOCKED) * before.var() and recurs(after, STEADY_SPREAD):
+            return peak
+        allowed &= np.abs(log_rates + np.log(peak.period)) > 1.5 * BAND
+    return None
 
 
 def _strongest(scores: np.ndarray, allowed: np.ndarray) -> _Peak | None:
-    """The rate with the most power, if it stands out as a rhythm does."""
+    """The allowed rate with the most power."""
     count = len(scores)
     rates = np.fft.rfftfreq(count)
     candidates = np.flatnonzero(allowed & (rates * count >= FEWEST_CYCLES) & (rates <= 1 / SHORTEST_PERIOD))
@@ -121,15 +137,22 @@ def _strongest(scores: np.ndarray, allowed: np.ndarray) -> _Peak | None:
     period = float(count / np.average(bins[band], weights=power[band] ** 2 + 1e-300))
     pattern = _pattern(scores, period)
     own = np.abs(np.fft.rfft(scores @ pattern)) ** 2
-    if own[band].mean() < CLEAR_PEAK * np.delete(own, bins[band])[1:].mean():
-        return None
-    return _Peak(period, float(own[band].sum()), pattern)
+    clear = own[band].mean() > CLEAR_PEAK * np.delete(own, bins[band])[1:].mean()
+    return _Peak(period, float(own[band].sum()), pattern, bool(clear))
 
 
 def _pattern(scores: np.ndarray, period: float) -> np.ndarray:
     """The mix of modes that moves most at about this period."""
-    band = _highpassed(scores, 1.5 * period) - _highpassed(scores, period / 1.5)
+    band = _band(scores, period)
     return np.linalg.eigh(band.T @ band)[1][:, -1]
+
+
+def _without(series: np.ndarray, courses: np.ndarray) -> np.ndarray:
+    return series - courses @ np.linalg.lstsq(courses, series)[0]
+
+
+def _band(series: np.ndarray, period: float) -> np.ndarray:
+    return _highpassed(series, 1.5 * period) - _highpassed(series, period / 1.5)
 
 
 def _course(scores: np.ndarray, period: float) -> np.ndarray:

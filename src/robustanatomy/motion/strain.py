@@ -59,8 +59,7 @@ def _strain(conformal: np.ndarray, shearing: np.ndarray) -> StrainMaps:
 
 def _outward(mask: np.ndarray, spacing: Spacing) -> np.ndarray | None:
     """Unit vectors, x + iy, away from the centre of a ring. None if the mask is no ring."""
-    row, col = np.indices(mask.shape)
-    z: np.ndarray = col * spacing[1] + 1j * row * spacing[0]
+    z = np.add.outer(1j * spacing[0] * np.arange(mask.shape[0]), spacing[1] * np.arange(mask.shape[1]))
     points = z[mask]
     if len(points) < RING_SECTORS:
         return None

@@ -6,6 +6,7 @@ from ..parallel import batches
 from .sampling import blur
 
 PEERS = 12  # frames of other cycles that stand for "the same phase"
+PEER_CYCLES = 20  # either way, so that the search is linear in the length of the clip
 POOLING_KNOTS = 1.0  # real motion is shared by neighbouring knots and frames; much noise is not
 LEAST_NOISE_PIXELS = 0.02  # interpolation alone errs this much
 ORDINARY = 6.0  # times a place's median power: anything above counts as no more towards its noise
@@ -16,12 +17,13 @@ ROUNDNESS = 0.1  # share of a place's noise assumed in every direction
 def find_peers(scores: np.ndarray, period: float) -> np.ndarray:
     """For each frame, the frames of other cycles whose motion is most like its own: (frames, peers)."""
     count, norms = len(scores), (scores**2).sum(axis=1)
-    wanted = max(2, min(PEERS, count // 8))
+    wanted, reach = max(2, min(PEERS, count // 8)), int(PEER_CYCLES * period)
     peers = []
     for some in batches(count, 256):
-        distance = norms - 2 * scores[some] @ scores.T
-        distance[np.abs(np.arange(count)[some, None] - np.arange(count)) <= period / 2] = np.inf
-        peers.append(np.argpartition(distance, wanted, axis=1)[:, :wanted].copy())
+        near = np.arange(max(0, some.start - reach), min(count, some.stop + reach))
+        distance = norms[near] - 2 * scores[some] @ scores[near].T
+        distance[np.abs(np.arange(count)[some, None] - near) <= period / 2] = np.inf
+        peers.append(near[np.argpartition(distance, wanted, axis=1)[:, :wanted]])
     return np.concatenate(peers)
 
 
