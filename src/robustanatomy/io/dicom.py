@@ -1,5 +1,6 @@
 """DICOM files sorted into series, slices and frames. Headers come from pydicom, pixels from SimpleITK's GDCM."""
 
+import math
 import threading
 import warnings
 from collections import Counter
@@ -12,7 +13,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..geometry import Grid
-from ..limits import FRAME_PIXELS, FRAMES
+from ..limits import FRAME_PIXELS, FRAMES, VOXELS
+from ..parallel import run_all
 from .paths import DAMAGED, files_in, natural_order, reading
 
 SAME_PLACE_MM = 0.05  # headers round positions to a few decimals
@@ -129,15 +131,19 @@ def find_series(files: Iterable[Path]) -> list[Series]:
 
 def read_pixels(frames: Sequence[Frame]) -> np.ndarray:
     """(frames, rows, cols, 1 or 3): rescaled grey values, or RGB whatever the file's colour model."""
+    one_of_each = {frame.path: frame for frame in frames}
+    files = dict(zip(one_of_each, run_all(_file_pixels, one_of_each.values()), strict=True))
+    return np.stack([files[frame.path][frame.index] for frame in frames])
+
+
+def _file_pixels(frame: Frame) -> np.ndarray:
     import SimpleITK as sitk
 
-    files = {}
-    for frame in frames:
-        if frame.path not in files:
-            with reading(frame.path, "a DICOM image"):
-                pixels = sitk.GetArrayFromImage(sitk.ReadImage(str(frame.path), imageIO="GDCMImageIO"))
-                files[frame.path] = pixels.reshape(int(frame.tags.get("NumberOfFrames", 1)), *frame.shape, -1)
-    return np.stack([files[frame.path][frame.index] for frame in frames])
+    count = int(frame.tags.get("NumberOfFrames", 1))
+    with reading(frame.path, "a DICOM image"):
+        VOXELS.check(count * math.prod(frame.shape))  # the whole file is decoded, even for one slice of it
+        pixels = sitk.GetArrayFromImage(sitk.ReadImage(str(frame.path), imageIO="GDCMImageIO"))
+        return pixels.reshape(count, *frame.shape, -1)
 
 
 def _series_order(frames: list[Frame]) -> tuple:

@@ -20,7 +20,9 @@ STEADY = 0.2  # share of its contrast by which lossy compression makes text flic
 # Lengths, in stroke widths.
 PIXELS_PER_STROKE = 110  # of the frame's longer side
 TEXT_WINDOW, TEXT_EDGES = (2, 6), 4.0  # a window of text has this many edges on an average row; a line has two
-TRACE_LENGTH = 8
+TEXT_MARGIN = (2, 8)  # wide, since the last letters of a word may lie on bright tissue
+# Shares of the picture.
+TRACE_LENGTH = 0.2  # of the width
 EDGE_BAND = 0.3  # traces run in this share of the height at the top or bottom
 SMALL_PATCH = 0.2  # a live patch under this share of the largest is a clock or a marker
 
@@ -45,8 +47,6 @@ def find_anatomy(pixels: np.ndarray, picture: np.ndarray | None = None) -> np.nd
 
     Picture is where the header says that the scan is.
     """
-    from scipy import ndimage
-
     sample = np.nan_to_num(_sample(pixels)[..., :3], posinf=0, neginf=0)
     bright = _brightest(sample).astype(np.float32)
     low, span = bright.min(), np.ptp(bright)
@@ -61,12 +61,23 @@ def find_anatomy(pixels: np.ndarray, picture: np.ndarray | None = None) -> np.nd
     coloured = _chroma(sample) > COLOURED * span
     coloured &= np.count_nonzero(coloured) < np.count_nonzero(bright > COLOURED) / 2
     strong = (coloured & (ink > INK_CONTRAST)) | ((ink > TRACE_CONTRAST) & (bright > TRACE_BRIGHTNESS))
-    text, traces = _text(still, strong.any(axis=0), stroke), _traces(strong, stroke)
+    if picture is None and not (still.any() or (strong & _near_edge(strong.shape[1])).any()):
+        return None  # most clips end here, and need not wait for scipy to load
+    return _outside_ink(still, strong, np.ptp(ground, axis=0) > LIVE, stroke, picture)
+
+
+def _outside_ink(
+    still: np.ndarray, strong: np.ndarray, live: np.ndarray, stroke: int, picture: np.ndarray | None
+) -> np.ndarray | None:
+    """Still ink is (rows, cols); strong ink is that of each frame."""
+    from scipy import ndimage
+
+    text, traces = _text(still, strong.any(axis=0), stroke), _traces(strong)
     if picture is None and not (text.any() or traces.any()):
         return None
-    drawn = ndimage.maximum_filter(text, (2 * stroke + 1, 4 * stroke + 1)) | ndimage.maximum_filter(still, 3)
+    drawn = ndimage.maximum_filter(text, [side * stroke + 1 for side in TEXT_MARGIN]) | ndimage.maximum_filter(still, 3)
     drawn |= ndimage.maximum_filter(ndimage.grey_closing(traces, 2 * stroke + 1), stroke + 2)
-    anatomy = _scan_area(np.ptp(ground, axis=0) > LIVE, drawn, stroke) & ~drawn
+    anatomy = _scan_area(live, drawn, stroke) & ~drawn
     return anatomy if picture is None else anatomy & picture
 
 
@@ -107,16 +118,20 @@ def _text(still: np.ndarray, changing: np.ndarray, stroke: int) -> np.ndarray:
     return ink & ndimage.binary_propagation(crowded & lines, mask=lines)
 
 
-def _traces(strong: np.ndarray, stroke: int) -> np.ndarray:
+def _near_edge(rows: int) -> np.ndarray:
+    return (np.abs(np.linspace(-0.5, 0.5, rows)) > 0.5 - EDGE_BAND)[:, None]
+
+
+def _traces(strong: np.ndarray) -> np.ndarray:
     from scipy import ndimage
 
-    near_edge = (np.abs(np.linspace(-0.5, 0.5, strong.shape[1])) > 0.5 - EDGE_BAND)[:, None]
+    near_edge = _near_edge(strong.shape[1])
     swept = np.zeros(strong.shape[1:], bool)
     for frame in strong[(strong & near_edge).any(axis=(1, 2))]:
         pieces, _ = ndimage.label(ndimage.maximum_filter(frame, 3))
         for number, box in enumerate(ndimage.find_objects(pieces), 1):
             height, width = (side.stop - side.start for side in box)
-            if width >= max(TRACE_LENGTH * stroke, height) and near_edge[box[0]].mean() > 0.5:
+            if width >= max(TRACE_LENGTH * frame.shape[1], height) and near_edge[box[0]].mean() > 0.5:
                 swept[box] |= pieces[box] == number
     return swept
 

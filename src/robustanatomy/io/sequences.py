@@ -29,7 +29,8 @@ def write_sequence(
 ) -> None:
     """Frames are (frames, slices, rows, cols). Only sparse ones repay the time that compression takes."""
     keys = {"DataNodeClassName": "vtkMRMLLabelMapVolumeNode" if labels else "vtkMRMLScalarVolumeNode"}
-    _write(path, frames, frames.dtype, cine, cine.grid, keys, compress=sparse)
+    narrow = np.dtype(np.int32 if labels else np.float32)  # Slicer's tools do not all take 64-bit voxels
+    _write(path, frames, frames.dtype if frames.itemsize < 8 else narrow, cine, cine.grid, keys, compress=sparse)
 
 
 def write_results(folder: Path, analysis: motion.CineAnalysis, movies: Mapping[str, np.ndarray]) -> None:

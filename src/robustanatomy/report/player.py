@@ -15,6 +15,7 @@ from .html import Html, figure, note, row, tag
 from .movies import Movies
 
 SHEET_PIXELS, SHEET_QUALITY = 9_000_000, 60  # about 1.5 MB of JPEG; phones decode no more than 16 million pixels
+FINE_QUALITY = 85  # a small sheet can afford it, and its tiles are enlarged most
 LONGEST_SIDE, SMALLEST_SIDE = 320, 112  # rather than shrink further, frames far from any event are left out
 JPEG_BLOCK = 16  # tiles start on whole blocks, so that none bleeds into the next
 CANVAS_SIDE = 480
@@ -138,7 +139,7 @@ def _sheet(
     sheet = Image.new("RGB" if panel == 2 else "L", (columns * pitch[0], math.ceil(len(drawn) / columns) * pitch[1]))
     for tile, picture in enumerate(drawn):
         sheet.paste(picture, (tile % columns * pitch[0], tile // columns * pitch[1]))
-    return pictures.data_url(sheet, SHEET_QUALITY), tiles
+    return pictures.data_url(sheet, SHEET_QUALITY if math.prod(sheet.size) > SHEET_PIXELS / 3 else FINE_QUALITY), tiles
 
 
 def _budget(panels: Panels) -> tuple[np.ndarray, tuple[int, int]]:
