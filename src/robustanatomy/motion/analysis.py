@@ -7,12 +7,13 @@ import numpy as np
 from .. import limits
 from ..errors import InputError
 from ..geometry import Grid
+from ..parallel import cores, run_all, thread_map
 from ..progress import Progress, portion, silent
 from .cine import Cine, MotionSettings
 from .clip import Clip, choose_reference
 from .decomposition import checked_times, decompose_clip
 from .registration import checked_spacing
-from .results import CineAnalysis, Event
+from .results import CineAnalysis, Decomposition, Event
 from .strain import curves_of
 from .warping import carry, pull_back
 
@@ -40,13 +41,20 @@ def analyse(
     spacing = checked_spacing((cine.grid.spacing_mm[1], cine.grid.spacing_mm[2]))
     clips = _clips(cine, region)
     reference = choose_reference(clips, settings.reference)
-    slices, curves = [], []
-    for index, clip in enumerate(clips):
-        own = portion(progress, index / len(clips), (index + 1) / len(clips))
-        part = decompose_clip(clip, spacing, reference, settings.method, cine.times_s, own)
-        slices.append(replace(part, events=tuple(_placed(event, index, cine.grid) for event in part.events)))
-        if labels is None:
-            curves.append(curves_of(clip.region, part.displacement, spacing, index, 0))
+    # Many slices keep the cores busy by themselves, and then report as each is done.
+    side_by_side = len(clips) >= 2 * cores()
+
+    def one(index: int) -> Decomposition:
+        own = silent if side_by_side else portion(progress, index / len(clips), (index + 1) / len(clips))
+        part = decompose_clip(clips[index], spacing, reference, settings.method, cine.times_s, own)
+        return replace(part, events=tuple(_placed(event, index, cine.grid) for event in part.events))
+
+    slices = run_all(one, range(len(clips)), "Analysing slices", progress, thread_map if side_by_side else map)
+    curves = [
+        curves_of(clip.region, part.displacement, spacing, index, 0)
+        for index, (clip, part) in enumerate(zip(clips, slices, strict=True))
+        if labels is None
+    ]
     events = sorted((event for part in slices for event in part.events), key=lambda event: event.peak_frame)
     analysis = CineAnalysis(cine, settings, tuple(slices), tuple(events), tuple(curves), None)
     return analysis if labels is None else track(analysis, labels, reference if label_frame is None else label_frame)

@@ -41,21 +41,18 @@ class KnotSolver:
     def __init__(self, overlaps: np.ndarray) -> None:
         """overlaps is [component, component, a, i, b, j], as in SplineGrid.weighted_overlaps."""
         self.rows, self.cols = overlaps.shape[3], overlaps.shape[5]
-        blocks, width = -(-self.rows // REACH), 2 * REACH * self.cols
-        # Each row of knots against the rows of its own block and the next.
-        band = np.zeros((blocks * REACH, 2, self.cols, 2 * REACH, 2, self.cols), np.float32)
-        for a in range(-REACH + 1, REACH + 1):
-            row = np.flatnonzero(np.arange(self.rows) % REACH + a >= 0)[:, None]
-            for b in range(-REACH, REACH + 1):
-                col = np.arange(max(0, -b), self.cols - max(0, b))
-                values = overlaps[:, :, a + REACH, row, b + REACH, col]
-                band[row, :, col, row % REACH + a, :, col + b] = np.moveaxis(values, (0, 1), (2, 3))
-        band = band.reshape(blocks, width, 2 * width)
-        spare = np.arange((self.rows - (blocks - 1) * REACH) * 2 * self.cols, width)
-        band[-1, spare, spare] = 1
+        width = 2 * REACH * self.cols
+        # Where each overlap goes in a block's band: its own unknowns against those of itself and the next block.
+        one, other, a, i, b, j = np.indices((2, 2, 2 * REACH + 1, REACH, 2 * REACH + 1, self.cols))
+        row, col = i + a - REACH, j + b - REACH
+        used = (row >= 0) & (col >= 0) & (col < self.cols)
+        places = (((2 * i + one) * self.cols + j)[used], ((2 * row + other) * self.cols + col)[used])
+        padded = np.pad(overlaps, [(0, -self.rows % REACH * (axis == 3)) for axis in range(6)])
+        padded[[0, 1], [0, 1], REACH, self.rows :, REACH] = 1
         self.inverses, self.couplings = [], []
-        carried = np.zeros((width, width), np.float32)
-        for block in band:
+        block, carried = np.zeros((width, 2 * width), np.float32), np.zeros((width, width), np.float32)
+        for first in range(0, self.rows, REACH):
+            block[places] = padded[:, :, :, first : first + REACH][used]
             root = _inverse_cholesky(block[:, :width] - carried)
             link = _flushed(root @ block[:, width:])
             self.inverses.append(_flushed(root.T @ root))
@@ -92,4 +89,5 @@ def _inverse_cholesky(matrix: np.ndarray) -> np.ndarray:
 
 def _flushed(matrix: np.ndarray) -> np.ndarray:
     """Entries fade exponentially with distance, and subnormal numbers are very slow on some processors."""
-    return matrix * (np.abs(matrix) > 1e-12)
+    matrix *= np.abs(matrix) > 1e-12
+    return matrix

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..parallel import batches
 from .knot_solver import KnotSolver, Roughness
-from .sampling import Sampler, blur_matrix, separable
+from .sampling import Sampler, blur, blur_matrix, separable
 from .spline import REACH, SplineGrid
 
 # Penalties, against a data term that gives a textured pixel a weight of 1. They are light, because a clip's other
@@ -17,6 +17,8 @@ FLAT = 0.4  # contrast under this share of the image's own is noise, and is not 
 LARGEST_ERROR = 2.0  # in units of local contrast; a larger one is tissue that appeared, and pulls no harder
 SMOOTHING = 0.5  # in this level's pixels; more would bias the fit, as blur does not deform with the tissue
 SHRINK_SMOOTHING = 0.7  # likewise at the coarser levels, where aliasing would lead large motions astray
+REST_MISFIT = (0.8, 1.2)  # at rest over in motion: below the first, motion is dropped; above the second, kept
+LEAST_MISFIT = 0.02  # noise, in units of squared local contrast
 BATCH_PIXELS = 60_000  # arrays of this size stay in the processor's cache
 
 
@@ -37,7 +39,7 @@ class Level:
         floor = FLAT**2 * float(np.average(detail**2, weights=self.weight)) + 1e-12
         self.gain = self.windows.evaluate((power + floor) ** -0.5)
         self.target = detail * self.gain
-        self.target_power = self.target.ravel() ** 2
+        self.target_power = (self.weight * self.target**2).ravel()
         slope = np.stack(np.gradient(self.target)[::-1])
         textured = self.weight * self.windows.evaluate(power / (power + floor))
         self.texture = grid.average(textured)  # at each knot: from 0 where the image says nothing, up to 1
@@ -56,33 +58,46 @@ class Level:
         """At full size, interpolation blurs the frames about as much as resized blurs the reference."""
         return Sampler(frames if frames.shape[1:] == self.grid.shape else self.resized(frames))
 
-    def pulled_back(
-        self, sampler: Sampler, coefficients: np.ndarray, frames: slice = slice(None)
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Frames moved onto the reference and made comparable with target; and which pixels are in view."""
-        position = self.grid.evaluate(coefficients + self.identity)
-        warped, inside = sampler.at(position[:, 1], position[:, 0], frames)
-        detail = self._detail(warped)
-        detail *= self.gain
-        counted = (inside * self.weight).reshape(len(detail), -1)
-        wanted, found = counted @ self.target_power, np.vecdot(counted, (detail * detail).reshape(len(detail), -1))
-        detail *= np.sqrt((wanted + 1e-6) / (found + 1e-6))[:, None, None]
-        return detail, inside
-
-    def improve(self, frames: np.ndarray, coefficients: np.ndarray, steps: int, trust: float = 0) -> np.ndarray:
+    def improve(self, sampler: Sampler, coefficients: np.ndarray, steps: int, trust: float = 0) -> np.ndarray:
         """trust is the share of the given motion that the penalty takes for granted, and so does not flatten."""
         granted = trust * coefficients
-        sampler = self.sampler(frames)
         for _ in range(steps):
             gradient = self.roughness.gradient(coefficients - granted)
-            for some in batches(len(frames), BATCH_PIXELS // self.target.size):
-                error, inside = self.pulled_back(sampler, coefficients[some], some)
-                error -= self.target
-                np.clip(error, -LARGEST_ERROR, LARGEST_ERROR, out=error)
-                error *= inside
+            for some in self._batches(len(coefficients)):
+                error = self._error(sampler, coefficients[some], some)
                 gradient[some] += self.grid.gather(error[:, None] * self.force)
             coefficients = coefficients - self.solver.solve(gradient)
         return coefficients
+
+    def released(self, sampler: Sampler, coefficients: np.ndarray) -> np.ndarray:
+        """The motion, less that of tissue which matches better at rest.
+
+        A coarser level drags the chest wall along with the organ that slides past it, too far for steps to undo.
+        """
+        kept = np.empty((len(coefficients), 1, *self.grid.knots), np.float32)
+        for some in self._batches(len(coefficients)):
+            errors = [self._error(sampler, each, some) for each in (coefficients[some], 0 * coefficients[some])]
+            moving, resting = blur(self.grid.average(np.square(errors) * self.weight), 0.8) + LEAST_MISFIT
+            kept[some, 0] = np.clip((resting / moving - REST_MISFIT[0]) / np.ptp(REST_MISFIT), 0, 1)
+        return coefficients * blur(kept, 0.7)
+
+    def _batches(self, count: int) -> list[slice]:
+        return batches(count, BATCH_PIXELS // self.target.size)
+
+    def _error(self, sampler: Sampler, coefficients: np.ndarray, frames: slice) -> np.ndarray:
+        """How frames moved onto the reference differ from it. Tissue that has left the view counts for nothing."""
+        position = self.grid.evaluate(coefficients + self.identity)
+        warped, inside = sampler.at(position[:, 1], position[:, 0], frames)
+        seen = inside.astype(np.float32)
+        error = self._detail(warped)
+        error *= self.gain
+        error *= seen
+        flat = error.reshape(len(error), -1)
+        wanted, found = seen.reshape(flat.shape) @ self.target_power, np.square(flat) @ self.weight.ravel()
+        error *= np.sqrt((wanted + 1e-6) / (found + 1e-6))[:, None, None]
+        seen *= self.target
+        error -= seen
+        return error.clip(-LARGEST_ERROR, LARGEST_ERROR, out=error)
 
     def _detail(self, images: np.ndarray) -> np.ndarray:
         return images - self.windows.evaluate(self.windows.average(images))

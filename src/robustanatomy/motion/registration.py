@@ -1,7 +1,10 @@
 """Fold-free registration of a reference frame onto every frame of a clip."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +22,7 @@ from .spline import SplineGrid
 KNOT_PIXELS = 4  # between knots, at every level
 COARSEST_SIDE = 16  # pixels; motion of an eighth of the view is two of them
 FINEST_SIDE = 360  # larger frames are registered at this size, which bounds the cost of a step's solve
-STEPS = (3, 4, 6)  # at the finest level, the next, and all coarser ones
+FINEST_STEPS, HALF_SIZE_STEPS, COARSE_STEPS = 3, 4, 6  # more changed no result; each coarser step costs a quarter
 CHUNK_PIXELS = 2_000_000  # frames share a solve, which reads the whole factorisation once
 JITTER_KNOTS = 0.7  # noise is smoothed over this many knots, and over a frame either way
 STEADY_FRAMES = 12  # with fewer, noise cannot be told from motion
@@ -101,23 +104,35 @@ def checked_spacing(spacing: Spacing | None) -> Spacing:
 
 def register_clip(clip: Clip, spacing: Spacing, reference: int, progress: Progress = silent) -> Registration:
     image = clip.standardised([reference])[0]
-    levels = run_all(lambda grid: Level(image, clip.weight, grid), _pyramid(image.shape))
-
-    def follow(some: slice) -> np.ndarray:
-        frames = clip.standardised(some)
-        coefficients = np.zeros((len(frames), 2, *levels[-1].grid.knots), np.float32)
-        for depth in reversed(range(len(levels))):
-            coefficients = levels[depth].improve(frames, coefficients, STEPS[min(depth, len(STEPS) - 1)])
-            if depth:
-                coefficients = levels[depth - 1].grid.refit(coefficients, levels[depth].grid)
-        return coefficients
-
+    finest, *coarser = _pyramid(image.shape)
+    levels = run_all(lambda grid: Level(image, clip.weight, grid), coarser)
     count = len(clip.frames)
     chunks = batches(count, min(CHUNK_PIXELS // image.size, -(-count // cores())))
-    measured = np.concatenate(run_all(follow, chunks, "Registering", portion(progress, 0, 0.95)))
-    steady = _steadied(measured, levels[0].texture, reference) if count >= STEADY_FRAMES else measured
+
+    def rough(some: slice) -> np.ndarray:
+        frames = clip.standardised(some)
+        coefficients = np.zeros((len(frames), 2, *[finest, *coarser][-1].knots), np.float32)
+        for depth, level in reversed(list(enumerate(levels))):
+            sampler = level.sampler(frames)
+            if level is not levels[-1]:
+                coefficients = level.released(sampler, coefficients)
+            coefficients = level.improve(sampler, coefficients, COARSE_STEPS if depth else HALF_SIZE_STEPS)
+            coefficients = [finest, *coarser][depth].refit(coefficients, level.grid)
+        return coefficients
+
+    # In a short clip the finest level takes as long to set up as all the coarser ones take to run.
+    jobs: list[Callable[[], Any]] = [partial(Level, image, clip.weight, finest), *(partial(rough, c) for c in chunks)]
+    level, *starts = run_all(operator.call, jobs, "Registering", portion(progress, 0, 0.4))
+    measured = np.concatenate(starts)
+    del starts
+
+    def refine(some: slice) -> None:
+        measured[some] = level.improve(level.sampler(clip.standardised(some)), measured[some], FINEST_STEPS)
+
+    run_all(refine, chunks, "Registering", portion(progress, 0.4, 0.95))
+    steady = _steadied(measured, level.texture, reference) if count >= STEADY_FRAMES else measured
     measured[reference] = steady[reference]  # matched with its own noise, it would stand apart from the rest
-    return Registration(clip, reference, spacing, levels[0], measured, steady - steady[reference])
+    return Registration(clip, reference, spacing, level, measured, steady - steady[reference])
 
 
 def _pyramid(shape: tuple[int, ...]) -> list[SplineGrid]:

@@ -12,7 +12,9 @@ SHORTEST_PERIOD = 3.5  # frames
 BAND = 0.2  # the relative width over which a drifting rate spreads a rhythm's power
 CLEAR_PEAK = 6.0  # a rhythm has this many times the power that its pattern has at other rates
 SECOND_TRIES = 3  # what is left of an uneven first rhythm may outweigh the second
-WEAKEST = 0.003  # of the first rhythm's power, for a second
+WEAKEST = 0.003  # of the first rhythm's power, for a faster one
+WEAKEST_SLOWER = 0.05  # for a slower one, which has fewer cycles to prove itself
+SAME_PATTERN = 0.85  # the cosine above which two rhythms can be told apart in time only
 RATE_GAP = 1.7  # two rhythms are at least this many times apart
 LOCKED = 0.6  # the share of a pattern's motion that, if another rhythm's phase predicts it, makes it a harmonic
 STEADY_SPREAD = 0.6  # a sine has 0.8; the ringing after one odd cycle has less
@@ -84,8 +86,11 @@ def find_oscillations(scores: np.ndarray) -> list[Oscillation]:
         return [alone]
     fast, slow = sorted((first.period, second.period))
     slow_course = _course(scores - _highpassed(scores, np.sqrt(fast * slow)), slow)
-    slow_pattern = slow_course @ scores
-    fast_scores = scores - np.outer(scores @ slow_pattern, slow_pattern) / (slow_pattern @ slow_pattern)
+    slow_pattern = slow_course @ scores / np.linalg.norm(slow_course @ scores)
+    if abs(slow_pattern @ _pattern(scores, fast)) > SAME_PATTERN:
+        fast_scores = _highpassed(scores, np.sqrt(fast * slow))
+    else:  # this also removes the slow rhythm's sharp turns, which a filter would let through
+        fast_scores = scores - np.outer(scores @ slow_pattern, slow_pattern)
     found = (_oscillation(_course(fast_scores, fast), fast), _oscillation(slow_course, slow))
     return [each for each in found if each]
 
@@ -112,7 +117,8 @@ def _second(scores: np.ndarray, first: _Peak, oscillation: Oscillation) -> _Peak
         if peak is None or peak.power < WEAKEST * first.power:
             break
         before, after = (_band(each @ peak.pattern, peak.period) for each in (scores, unlocked))
-        if peak.clear and after.var() >= (1 - LOCKED) * before.var() and recurs(after, STEADY_SPREAD):
+        strong = peak.period < first.period or peak.power >= WEAKEST_SLOWER * first.power
+        if strong and peak.clear and after.var() >= (1 - LOCKED) * before.var() and recurs(after, STEADY_SPREAD):
             return peak
         allowed &= np.abs(log_rates + np.log(peak.period)) > 1.5 * BAND
     return None
