@@ -12,24 +12,25 @@ from .procrustes import Pose
 from .targets import Target
 
 # Lengths are in radii of a sphere with the part's area.
-SAMPLES = 160
+SAMPLES, TARGET_SAMPLES = 160, 2500
 MODES = 16  # of the template's smooth functions: the affine ones, and a little bending
 NOISE = 0.2
-BLIND_SPOTS, BLIND_SHARE = 20, 0.4
+BLIND_SPOTS, BLIND_SHARE = 20, 0.48
 BLIND_STEPS, ROBUST_STEPS, FINALISTS = 3, 8, 6
-TIGHT = 0.07  # beyond this, the surface of a supposed leak or gap stops pulling
-LENIENT = 0.15  # the same on the other side, so that a fit cannot claim a leak here and a gap there
+TIGHT = 0.05  # beyond this, the surface of a supposed leak or gap stops pulling
+LENIENT = 0.11  # the same on the other side, so that a fit cannot claim a leak here and a gap there
 LOOSE = 0.3  # the same while blind
-GAP_MARGIN = 0.05  # leaks are commoner than gaps
+GAP_MARGIN = 0.03  # leaks are commoner than gaps
+STRETCH = 5.0  # the cost of unequal scaling, with which a fit can pass a gap off as a leak on another side
 MARGIN = 0.008  # a fit that was blind must be this much tighter than the plain one, which sound cases rarely are
-ASTRAY = 0.13
+ASTRAY_EDGE, ASTRAY = 0.07, 0.13  # a region astray ends at the first distance, and counts beyond the second
 LEAST_VOLUME = 0.01  # of a region astray: its mean height over the whole surface
 
 
 def anchor(template: Template, target: Target, pose: Pose) -> tuple[np.ndarray, np.ndarray]:
     """The stiffly fitted points, and the mask of those in a large region that the target does not follow."""
     target, radius, surface = target.moved(pose), template.radius, template.surface
-    samples = template.samples[:SAMPLES]
+    samples, coarse = template.samples[:SAMPLES], target.thinned(TARGET_SAMPLES)
     mean, facing = surface.points[samples], normals(surface.points, surface.triangles)[samples]
     basis = template.basis[samples, -MODES:].astype(float)
     apart = squared_distances(mean[:BLIND_SPOTS], mean)
@@ -38,7 +39,8 @@ def anchor(template: Template, target: Target, pose: Pose) -> tuple[np.ndarray, 
     gap = np.zeros(len(seen), bool)  # whether a fit takes its blind side for a gap, not a leak
     stiffness = NOISE**2 * len(mean) / 1000
     for step in range(BLIND_STEPS + ROBUST_STEPS + 1):
-        across, distance, normal = _gaps(mean + radius * basis @ weights.reshape(len(weights), -1, 3), target, radius)
+        points = mean + radius * basis @ weights.reshape(len(weights), -1, 3)
+        across, distance, normal = _gaps(points, coarse, radius)
         if step == BLIND_STEPS:
             gap = (across * (1 - seen)).sum(axis=1) < 0
         pull = 1 / (1 + (distance / np.where((across < 0) == gap[:, None], TIGHT, LENIENT)) ** 2)
@@ -54,7 +56,10 @@ def anchor(template: Template, target: Target, pose: Pose) -> tuple[np.ndarray, 
         if step == BLIND_STEPS + 1:
             finalists = np.r_[0, 1 + np.argsort(costs[1:])[:FINALISTS]]
             weights, gap = weights[finalists], gap[finalists]
-    points = surface.points + radius * template.basis[:, -MODES:] @ weights[costs.argmin()].reshape(-1, 3)
+    best = np.array([np.where(gap == kind, costs, np.inf).argmin() for kind in np.unique(gap)])
+    stretch = np.log(np.linalg.svd(np.linalg.pinv(mean - mean.mean(axis=0)) @ points[best])[1] + 1e-6).var(axis=1)
+    winner = best[(costs[best] + STRETCH * TIGHT**2 * stretch).argmin()]
+    points = surface.points + radius * template.basis[:, -MODES:] @ weights[winner].reshape(-1, 3)
     return pose.inverse()(points), _astray(points, template, target)
 
 
@@ -70,7 +75,7 @@ def _astray(points: np.ndarray, template: Template, target: Target) -> np.ndarra
     across, distance, _ = _gaps(points, target, template.radius)
     astray = np.zeros(len(points), bool)
     for side in (across > 0, across < 0):
-        far = side & (distance > TIGHT)
+        far = side & (distance > ASTRAY_EDGE)
         if (distance * far).mean() > LEAST_VOLUME:
             region = components(template.surface.subset(far).triangles, far.sum())
             volumes = np.bincount(region, (distance * (distance > ASTRAY))[far]) / len(points)

@@ -84,11 +84,10 @@ def match_to(
     cases: Sequence[Case],
     parts: Sequence[Part],
     surfaces: Sequence[Surface],
-    mirror: bool = True,
     progress: Progress = silent,
     mapper: Mapper = thread_map,
-) -> np.ndarray:
-    """The points (n, p, 3) on each case that correspond to those of a given surface for each part."""
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each case's points that correspond to those of a given surface for each part, and which may be damaged."""
     reference = [Target.of(surface) for surface in surfaces]
     count = sum(len(surface.points) for surface in surfaces)
     measured, split = measure(cases, count, portion(progress, 0, 0.3), mapper, split=len(parts) > 1)
@@ -100,10 +99,10 @@ def match_to(
         targets.append([found[part] for place in places if (part := row[place])])
         if missing := [part.title for part, place in zip(parts, places, strict=True) if not row[place]]:
             raise InputError(f"it lacks {', '.join(missing)}", "Give cases with all of the model's parts", case.name)
-    part_poses = place_parts(targets, find_poses(targets, reference, mirror, mapper), reference, mapper)
+    part_poses = place_parts(targets, find_poses(targets, reference, True, mapper), reference, mapper)
     items = [(case, poses, None) for case, poses in zip(targets, part_poses, strict=True)]
     match = partial(_fit_case, templates=run_all(Template.of, surfaces))
-    return np.array([own for own, _ in run_all(match, items, "Matching points", portion(progress, 0.3, 1), mapper)])
+    return run_all(match, items, "Matching points", portion(progress, 0.3, 1), mapper)
 
 
 def require_cases(count: int, least: int, job: str) -> None:

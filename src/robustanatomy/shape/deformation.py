@@ -85,11 +85,12 @@ def _step(
     basis: np.ndarray, normal: np.ndarray, way: np.ndarray, pull: np.ndarray, weights: np.ndarray, noise: float
 ) -> np.ndarray:
     """One Gauss-Newton step towards the most probable deformation."""
-    from scipy.linalg import solve
+    from scipy.linalg import block_diag, solve
 
     rooted = basis * np.sqrt(pull)[:, None]
-    slopes = (normal[:, :, None] * rooted[:, None, :]).reshape(len(basis), -1)
-    curvature = slopes.T @ slopes + np.kron(np.eye(3), SLIDING * rooted.T @ rooted + noise**2 * np.eye(len(weights)))
+    single = rooted.astype(np.float32)
+    slopes = (normal.astype(np.float32)[:, :, None] * single[:, None, :]).reshape(len(basis), -1)
+    curvature = slopes.T @ slopes + block_diag(*[SLIDING * rooted.T @ rooted + noise**2 * np.eye(len(weights))] * 3)
     force = basis.T @ (pull[:, None] * (dot(way, normal)[:, None] * normal + SLIDING * way)) - noise**2 * weights
     return solve(curvature, force.T.ravel(), assume_a="pos", check_finite=False).reshape(3, -1).T
 

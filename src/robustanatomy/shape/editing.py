@@ -7,14 +7,14 @@ import numpy as np
 
 from ..geometry import Volume
 from .cases import Part
-from .mesh import Surface, area_vectors, components, dot, lengths, radius_of
+from .mesh import Surface, area_vectors, components, dot, lengths, normals, radius_of
 from .results import Change
-from .targets import ISLAND_SHARE, search_tree
+from .targets import ISLAND_SHARE, SEARCH_SLACK, search_tree
 from .voxels import bounding_box, cropped, rasterise
 
 ISLAND_VOLUME_SHARE = ISLAND_SHARE**1.5
 LEAST_DEPTH = 0.08  # of the radius: a shallower change is within the error of the prediction
-CAUTION = 0.03  # of the radius: a prediction is rounder than the anatomy, so edits stop this far short of it
+CAUTION = 0.025  # of the radius: a prediction is rounder than the anatomy, so edits stop this far short of it
 REMOVED = ("leak", "island")
 
 
@@ -80,11 +80,12 @@ def _label_edits(layers: list[Volume], correction: Correction, parts: list[Part]
         moved = lengths(way)
         cautious = mended.points + way * (CAUTION * radius / np.maximum(moved, CAUTION * radius))[:, None]
         mask, inside = voxels == part.value, rasterise(Surface(cautious, mended.triangles), grid)
-        for kind, differing in (("leak", mask & ~inside), ("gap", inside & free)):
+        outward = dot(way, normals(mended.points, mended.triangles))
+        for kind, differing, depths in (("leak", mask & ~inside, outward), ("gap", inside & free, -outward)):
             kji = np.argwhere(differing)
-            differing[tuple(kji[~correction.flagged[tree.query(grid.to_lps(kji))[1]]].T)] = False
+            differing[tuple(kji[~correction.flagged[tree.query(grid.to_lps(kji), eps=SEARCH_SLACK)[1]]].T)] = False
             for region in _regions(differing, at_least=(2 * least) ** 3 / grid.voxel_mm3):
-                depth = float(moved[tree.query(grid.to_lps(region[:: 1 + len(region) // 200]))[1]].max())
+                depth = float(depths[tree.query(grid.to_lps(region[:: 1 + len(region) // 200]))[1]].max())
                 if depth > least:
                     yield edit(kind, region, depth)
     mask = voxels == part.value

@@ -48,7 +48,7 @@ def _reference_shapes(model: ShapeModel, references: Sequence[Case]) -> tuple[np
         if case.name not in model.names:
             remedy = f"Name each reference like its training case, such as {model.names[0]!r}"
             raise InputError("the model has no case of this name", remedy, case.name)
-    shapes = model_points(model, references)
+    shapes = np.array([points for points, _ in model_points(model, references)])
     cases = np.array([model.names.index(case.name) for case in references])
     return cases, fit_pose(shapes, model.mean, mirrored=None)(shapes)
 

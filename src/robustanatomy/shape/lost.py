@@ -9,6 +9,7 @@ CROWD = 4  # points in a cell that is much smaller than the spacing between them
 CELL = 0.05  # of the spacing that a sphere of the same size would have
 SPIKE = 2.5  # edge lengths between a point's residual and that of its surroundings
 FAR = 6.0  # times a shape's median residual
+ISOLATED = 4.0
 ROUNDS = 3
 
 
@@ -27,9 +28,10 @@ def crowded(shapes: np.ndarray) -> np.ndarray:
 
 def lost_points(shapes: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """(n, p): the crowded points, and those whose residual is far from their neighbours'."""
-    known = lost = crowded(shapes)
+    known = crowded(shapes)
     count = shapes.shape[1]
     average, (starts, ends) = averaging(triangles, count), adjacency(triangles, count).nonzero()
+    lost = known | _isolated(shapes, known, starts, ends)
     for _ in range(ROUNDS):
         mean, placed = rough_fit(shapes, lost)
         edge = np.median(lengths(mean[starts[::7]] - mean[ends[::7]]))
@@ -43,3 +45,13 @@ def lost_points(shapes: np.ndarray, triangles: np.ndarray) -> np.ndarray:
         if (lost != before).mean() < 1e-3:
             break
     return lost
+
+
+def _isolated(shapes: np.ndarray, known: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """(n, p): a first guess that needs no pose: the points much farther than usual from all their neighbours."""
+    points = np.where(known[..., None], np.nan, shapes).astype(np.float32).transpose(1, 2, 0).copy()
+    shortest = np.full(known.T.shape, np.nan, np.float32)
+    joined, first = np.unique(starts, return_index=True)
+    shortest[joined] = np.fmin.reduceat(((points[starts] - points[ends]) ** 2).sum(axis=1), first)
+    usual = np.sort(shortest)[np.arange(len(shortest)), np.isfinite(shortest).sum(axis=1) // 3]
+    return (shortest > ISOLATED**2 * usual[:, None]).T

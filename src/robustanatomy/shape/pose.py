@@ -18,7 +18,7 @@ AXIS_SWAPS = np.array(
     [np.eye(3)[list(order)] * signs for order in permutations(range(3)) for signs in product((1, -1), repeat=3)]
 )
 AS_SCANNED = np.array([np.eye(3), np.diag([-1.0, 1, 1])])  # the patient's own axes, and the other side
-SEARCH, FINAL = (48, 3), (400, 8)  # points and steps, for all starts and for the best of them
+SEARCH, FINAL, PART = (40, 3), (300, 6), (150, 6)  # points and steps: for all starts, the best, and one part
 FINALISTS = 2  # of each side
 REFERENCE_SAMPLES = 3000
 CLOSE = 0.1  # of the radius: farther points pull with a constant force
@@ -70,7 +70,7 @@ def part_pose(part: Target, reference: Target, pose: Pose) -> Pose:
     """The pose of a case, improved for one of its parts."""
     shift = reference.centre - part.centre @ pose.matrix
     start = Pose(np.array([pose.matrix] * 2), np.array([pose.shift, shift[None]]))
-    found = _improve(start, [(part, reference)], *FINAL)
+    found = _improve(start, [(part, reference)], *PART)
     return found.poses[int(found.costs.argmin())]
 
 

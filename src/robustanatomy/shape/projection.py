@@ -18,9 +18,9 @@ def project(
 ) -> list[tuple[Surface, np.ndarray]]:
     """For each case, the model's nearest shape in the case's coordinates, and each point's distance to the case."""
     results = []
-    for points in model_points(model, cases, progress=progress, mapper=mapper):
+    for points, doubted in model_points(model, cases, progress=progress, mapper=mapper):
         pose = fit_pose(points, model.mean, mirrored=None)
-        projected = pose.inverse()(model.back_project(pose(points)))
+        projected = pose.inverse()(model.back_project(pose(points), ~doubted if model.method == "robust" else None))
         triangles = model.triangles[:, ::-1] if np.linalg.det(pose.matrix) < 0 else model.triangles
         results.append((Surface(projected, triangles), lengths(projected - points)))
     return results
@@ -28,8 +28,8 @@ def project(
 
 def model_points(
     model: ShapeModel, cases: Sequence[Case], *, progress: Progress = silent, mapper: Mapper = thread_map
-) -> np.ndarray:
-    """The points (n, p, 3) on each case that correspond to the model's."""
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each case's points that correspond to the model's, and the mask of those that may be damaged."""
     mean = model.mended.mean(axis=0, dtype=float)
     surfaces = [model.surface(part, mean) for part in range(len(model.parts))]
     return match_to(cases, model.parts, surfaces, progress=progress, mapper=mapper)

@@ -15,6 +15,7 @@ from .voxels import bounding_box, cropped, mask_surface
 
 ISLAND_SHARE = 0.05  # of the largest piece's area; the smallest bone of an ankle has twice this
 LEAST_SAMPLES = 6000  # a tangent plane then stands for the surface to within a thousandth of its size
+SEARCH_SLACK = 0.3  # a sample this much farther than the nearest will do, which halves the time far from the surface
 COMPACT_AREA = 6.0  # area over volume^(2/3), of a cube or a kidney
 PLASTIC_NUMBER = 1.324717957244746  # its powers step through a square more evenly than random numbers
 
@@ -65,7 +66,7 @@ class Target:
 
     def nearest(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The way from each point to the nearest sample, and that sample's normal."""
-        index = self.tree.query(points)[1]
+        index = self.tree.query(points, eps=SEARCH_SLACK)[1]
         return self.points.take(index, axis=0) - points, self.normals.take(index, axis=0)
 
     def project(self, points: np.ndarray) -> np.ndarray:

@@ -1,0 +1,92 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from shape_samples import SETTINGS, cases, dice, part_surface, with_voxels
+
+from robustanatomy import shape
+from robustanatomy.errors import InputError
+
+LEAKY, KEPT, SPECKLED, BITTEN = 1, 5, 2, 3
+
+
+@cache
+def given():
+    spoiled = list(cases(leaks=True, count=12))
+    voxels = spoiled[SPECKLED].labels[0].voxels.astype(np.float32)
+    voxels[1:3, 1:3, 1:3], voxels[24, 20, 22] = 1, 0
+    spoiled[SPECKLED] = with_voxels(spoiled[SPECKLED], voxels)
+    voxels = spoiled[BITTEN].labels[0].voxels.copy()
+    voxels[28:35, 14:26, 29:] = 0
+    spoiled[BITTEN] = with_voxels(spoiled[BITTEN], voxels)
+    for case in spoiled:
+        case.labels[0].voxels.flags.writeable = False  # so that a change to the input fails
+    return spoiled
+
+
+@cache
+def repaired():
+    return shape.repair(given(), SETTINGS, keep=[given()[KEPT].name])
+
+
+def result(index):
+    return next(case for case in repaired().cases if case.index == index)
+
+
+def truth(index):
+    return cases(count=12)[index].labels[0].voxels
+
+
+def test_the_damaged_cases_rank_first_and_the_sound_ones_do_not_change():
+    assert {case.index for case in repaired().cases[:4]} == {LEAKY, KEPT, BITTEN, 9}
+    assert [case.suspicion > 1 for case in repaired().cases] == [True] * 4 + [False] * 8
+    for index in (0, 4, 6, 7, 8, 10, 11):
+        assert not result(index).changes
+        np.testing.assert_array_equal(result(index).labels[0].voxels, truth(index))
+
+
+@pytest.mark.parametrize(("index", "kind"), [(LEAKY, "leak"), (BITTEN, "gap")])
+def test_damage_is_undone_and_listed_with_its_place_and_volume(index, kind):
+    before, after = given()[index].labels[0], result(index).labels[0].voxels
+    damage, changed = before.voxels != truth(index), before.voxels != after
+    change = result(index).changes[0]
+    assert (after != truth(index)).sum() < 0.3 * damage.sum()
+    assert (change.kind, change.part.name) == (kind, "bone")
+    assert change.volume_mm3 == pytest.approx(changed.sum() * before.grid.voxel_mm3, rel=0.05)
+    assert result(index).changed_mm3 == pytest.approx(changed.sum() * before.grid.voxel_mm3)
+    assert np.linalg.norm(change.centre_lps - before.grid.to_lps(np.argwhere(damage).mean(axis=0))) < 2
+    assert (changed & ~damage).sum() < 0.1 * changed.sum()
+    np.testing.assert_array_equal(after == 2, before.voxels == 2)
+    assert (result(index).distance_mm.sum() > 0) == (kind == "leak")
+
+
+def test_an_island_and_a_hole_are_mended_in_the_type_of_the_input():
+    case = result(SPECKLED)
+    assert [change.kind for change in case.changes] == ["island", "hole"]
+    assert case.labels[0].voxels.dtype == np.float32
+    np.testing.assert_array_equal(case.labels[0].voxels, truth(SPECKLED))
+
+
+def test_a_kept_case_is_listed_but_stays_as_it_was():
+    case = result(KEPT)
+    assert case.kept and case.changes[0].kind == "leak" and not case.distance_mm.any()
+    np.testing.assert_array_equal(case.labels[0].voxels, given()[KEPT].labels[0].voxels)
+    with pytest.raises(InputError, match="no case 'typo'"):
+        shape.repair(given(), keep=["typo"])
+
+
+def test_holes_that_most_cases_have_are_anatomy():
+    hollow = [with_voxels(case, case.labels[0].voxels.copy()) for case in cases()[:5]]
+    for case in hollow:
+        case.labels[0].voxels[24, 20, 22] = 0
+    assert not any(case.changes for case in shape.repair(hollow, replace(SETTINGS, points=300)).cases)
+
+
+def test_a_leak_in_a_mesh_is_mended_too():
+    meshes = [shape.Case.from_surface(case.name, part_surface(case)) for case in cases(leaks=True)]
+    first = shape.repair(meshes, SETTINGS).cases[0]
+    true = cases()[first.index].labels[0]
+    leak = (cases(leaks=True)[first.index].labels[0].voxels != true.voxels).sum() * true.grid.voxel_mm3
+    assert first.name.endswith("leak") and first.changes[0].volume_mm3 == pytest.approx(leak, rel=0.3)
+    assert dice(shape.rasterise(first.after, true.grid), true.voxels == 1) > 0.97
