@@ -39,7 +39,7 @@ def addTimeline(result: MotionResult, analysis: CineAnalysis) -> None:
 
 
 def addCurves(result: MotionResult, title: str, regions: Sequence[tuple[str, RegionCurves]]) -> None:
-    """One table of the regions' area and strain, and a chart of each. The slices of a stack are taken together."""
+    """One table of the regions' area and strain, and their charts. The slices of a stack are taken together."""
     if not regions:
         return
     (x, xTitle), unit = _timeAxis(result), result.get("unit")
@@ -52,20 +52,23 @@ def addCurves(result: MotionResult, title: str, regions: Sequence[tuple[str, Reg
         "circumferential": _("circumferential"),
     }
     areas, strains = {}, {}
-    for name in dict.fromkeys(name for name, _curves in regions):
+    for name in (names := dict.fromkeys(name for name, _curves in regions)):
         slices = [curves for own, curves in regions if own == name]
-        areas[_("{name} area").format(name=name)] = np.sum([curves.area for curves in slices], axis=0)
-        for key, strain in strainTitles.items():
+        areas[name] = np.sum([curves.area for curves in slices], axis=0)
+        for key in strainTitles:
             if measured := [curves for curves in slices if getattr(curves, key) is not None]:
                 weights = [curves.area[result.referenceFrame] for curves in measured]
-                strains[f"{name} {strain}"] = np.average([getattr(curves, key) for curves in measured], 0, weights)
-    table = add_table(_("{name} curves").format(name=title), {xTitle: x, **areas, **strains})
-    for columns, heading, yTitle in (
-        (areas, _("Area: {name}"), _("Area ({unit}²)").format(unit=unit)),
-        (strains, _("Strain: {name}"), _("Change from the reference frame (fraction)")),
-    ):
-        series = [add_series(table, xTitle, column) for column in columns]
-        result.add_charts(add_chart(heading.format(name=title), xTitle, yTitle, series))
+                strains[name, key] = np.average([getattr(curves, key) for curves in measured], 0, weights)
+    columns = {f"{name} area_{unit}2": area for name, area in areas.items()}
+    columns |= {f"{name} {key}": values for (name, key), values in strains.items()}
+    table = add_table(_("{name} curves").format(name=title), {xTitle: x, **columns})
+    for name in names:
+        series = [add_series(table, xTitle, f"{own} {key}", strainTitles[key]) for own, key in strains if own == name]
+        yTitle = _("Change from frame {number} (fraction)").format(number=result.referenceFrame)
+        result.add_charts(add_chart(_("Strain: {name}").format(name=name), xTitle, yTitle, series))
+    series = [add_series(table, xTitle, f"{name} area_{unit}2", name) for name in names]
+    yTitle = _("Area ({unit}²)").format(unit=unit)
+    result.add_charts(add_chart(_("Area: {name}").format(name=title), xTitle, yTitle, series))
 
 
 def _timeAxis(result: MotionResult) -> tuple[np.ndarray, str]:

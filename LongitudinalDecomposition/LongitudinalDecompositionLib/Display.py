@@ -4,7 +4,7 @@ import numpy as np
 from slicer.i18n import tr as _
 
 from robustanatomy.geometry import Grid
-from robustanatomy.scene import views
+from robustanatomy.scene import space, views
 from robustanatomy.scene.meshes import add_model, to_mesh
 from robustanatomy.scene.nodes import OUTPUT, Node, add_node, in_folder
 from robustanatomy.scene.tables import is_shown, show_chart
@@ -46,21 +46,16 @@ def matchWindows(result: MotionResult) -> None:
             clip.GetDisplayNode().SetWindowLevel(window, level)
 
 
-def colourHeatMap(result: MotionResult, role: str, values: np.ndarray) -> None:
-    """One scale for all frames. That of a strain map ignores the few extreme values at the image's edge."""
-    top = float(values.max() if role == "heat" else np.percentile(np.abs(values[:, :, ::4, ::4]), 99)) or 1.0
+def colourHeatMap(result: MotionResult, role: str, reach: float) -> None:
+    """One scale for all frames."""
+    top = reach or 1.0
     signed, proxy = role in SIGNED, result.proxy(role)
-    colours = views.add_colours(
-        _("{name} colours").format(name=proxy.GetName()), views.DIVERGING if signed else views.HOT
-    )
+    ramp, clear = (views.DIVERGING, (0.5 - FAINT, 0.5 + FAINT)) if signed else (views.HOT, (0, FAINT))
+    colours = views.add_colours(_("{name} colours").format(name=proxy.GetName()), ramp, clear)
     display = proxy.GetDisplayNode()
     display.SetAndObserveColorNodeID(colours.GetID())
     display.SetAutoWindowLevel(False)
     display.SetWindowLevelMinMax(-top if signed else 0, top)
-    display.SetThreshold(FAINT * top, float(values.max()) + top)
-    display.SetApplyThreshold(not signed)
-    title = overlayTitles()[role]
-    views.add_legend(proxy, result.get("unit") if role == "heat" else title)
 
 
 def show(result: MotionResult) -> None:
@@ -71,12 +66,16 @@ def show(result: MotionResult) -> None:
         if layers.GetBackgroundVolumeID() != result.proxy(clip).GetID():
             layers.SetForegroundVolumeID(None)
             layers.SetLabelVolumeID(None)
-            views.show_scan(view.slice_logic, result.proxy(clip), in_its_plane=True)
+            views.face(view, space.moved(result.grid, space.world_matrix(result.proxy(clip), result.grid)))
+            views.show_scan(view.slice_logic, result.proxy(clip))
         layers.SetLinkedControl(True)
         layers.SetHotLinkedControl(True)
     overlay, layers = result.get("overlay", "heat"), VIEWS[0].slice_logic.GetSliceCompositeNode()
     layers.SetForegroundVolumeID(result.proxy(overlay).GetID() if result.reference(overlay) else None)
     layers.SetForegroundOpacity(HEAT_OPACITY)
+    if result.reference(overlay):
+        views.show_legend(result.proxy(overlay), result.get("unit") if overlay == "heat" else overlayTitles()[overlay])
+    views.update_legends()
     if result.get("grid") and not result.references("grids"):
         _addGrids(result)
     for other in MotionResult.all():
@@ -93,7 +92,6 @@ def goToEvent(result: MotionResult, number: int) -> None:
     place = result.placeOf(event)
     marker = result.reference("marker") or _addMarker(result)
     marker.SetNthControlPointPositionWorld(0, place)
-    marker.SetNthControlPointLabel(0, event["description"])
     show(result)
     if LAYOUT.shown:
         for view in VIEWS:
@@ -122,6 +120,8 @@ def _addMarker(result: MotionResult) -> Node:
     marker.CreateDefaultDisplayNodes()
     display = marker.GetDisplayNode()
     display.SetGlyphType(display.Cross2D)
+    display.SetGlyphScale(6)
+    display.SetPointLabelsVisibility(False)
     display.SetSelectedColor(0.3, 1, 1)
     result.refer("marker", marker)
     return marker

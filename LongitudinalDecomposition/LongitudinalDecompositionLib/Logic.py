@@ -5,11 +5,11 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from robustanatomy import motion
 from robustanatomy.errors import InputError
-from robustanatomy.scene.nodes import Node, add_node, unique_name
+from robustanatomy.scene.nodes import Node, unique_name
 from robustanatomy.scene.records import Record
 from robustanatomy.scene.tasks import Run, Task, run_here
 from robustanatomy.scene.views import show_in_usual_views
-from robustanatomy.scene.volumes import Index, add_sequence, volume_frames
+from robustanatomy.scene.volumes import add_cine
 
 from . import Display, Filling, Work
 from .Inputs import drawnOn, readCine
@@ -24,12 +24,9 @@ class LongitudinalDecompositionLogic(ScriptedLoadableModuleLogic):
 
     def loadSample(self) -> Node:
         """A generated sequence with a few odd beats. The panel selects it."""
-        cine, name = motion.sample_cine(), unique_name(_("Phantom"))
-        browser = add_node("vtkMRMLSequenceBrowserNode", _("{name} browser").format(name=name))
-        index = Index.regular(len(cine.frames), cine.times_s)
-        sequence = add_sequence(name, index, volume_frames(cine.frames, cine.grid), browser)
+        sequence, proxy = add_cine(unique_name(_("Phantom")), motion.sample_cine())
         Record(self.getParameterNode()).refer("cine", sequence)
-        show_in_usual_views(browser.GetProxyNode(sequence))
+        show_in_usual_views(proxy)
         return sequence
 
     def decompose(

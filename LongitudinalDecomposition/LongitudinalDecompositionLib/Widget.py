@@ -97,7 +97,7 @@ class LongitudinalDecompositionWidget(Panel):
 
     def _carried(self, result: MotionResult) -> None:
         self._adopt(result)
-        show_chart(result.charts[-2])
+        show_chart(result.charts[-1])
 
     def _showResult(self) -> None:
         ui, result = self.ui, self.chosen(MotionResult)

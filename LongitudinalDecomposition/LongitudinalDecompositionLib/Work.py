@@ -1,17 +1,21 @@
 """What the child process does. Nothing here knows Slicer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from itertools import product
 
 import numpy as np
 
 from robustanatomy import io, motion, report
 from robustanatomy.io.clips import Clip
+from robustanatomy.motion.sampling import Sampler
 from robustanatomy.motion.strain import curves_of
-from robustanatomy.parallel import run_all
+from robustanatomy.parallel import batches, run_all
 from robustanatomy.progress import Progress, portion
 from robustanatomy.report.movies import Movies
 
 ANALYSIS_SHARE = 0.8  # of the time; the rest makes the clips and the report
+BATCH_PIXELS = 100_000  # they stay in the cache
+REACH = 99  # the percentile at which a strain map's colours end, short of the few extremes at the image's edge
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +42,21 @@ def decompose(clip: Clip, settings: motion.MotionSettings, region: np.ndarray | 
     return Decomposed(analysis, movies, report.motion_page(analysis, movies=movies))
 
 
-def strainMaps(tracking: Tracking, progress: Progress) -> dict[str, np.ndarray]:
-    """Each of the library's maps as (frames, slices, rows, cols), where the tissue is in each frame."""
+def strainMaps(tracking: Tracking, progress: Progress) -> dict[str, tuple[np.ndarray, float]]:
+    """Each of the library's maps as (frames, slices, rows, cols), where the tissue is in each frame, and its reach."""
+    slices, frames, rows, cols, _axes = tracking.fields.shape
+    maps = {field.name: np.empty((frames, slices, rows, cols), np.float32) for field in fields(motion.StrainMaps)}
+    row, col = np.indices((rows, cols), np.float32)
 
-    def ofSlice(field: np.ndarray) -> dict[str, np.ndarray]:
-        maps = vars(motion.strain_maps(field, tracking.spacing))
-        return {name: motion.warp(values, field, tracking.spacing) for name, values in maps.items()}
+    def fill(place: tuple[int, slice]) -> None:
+        k, some = place
+        back = motion.invert(tracking.fields[k, some], tracking.spacing)
+        origins = row + back[..., 1] / tracking.spacing[0], col + back[..., 0] / tracking.spacing[1]
+        for name, values in vars(motion.strain_maps(tracking.fields[k, some], tracking.spacing)).items():
+            maps[name][some, k] = Sampler(values).at(*origins)[0]
 
-    slices = run_all(ofSlice, tracking.fields, "Mapping strain", progress)
-    return {name: np.stack([maps[name] for maps in slices], axis=1) for name in slices[0]}
+    run_all(fill, product(range(slices), batches(frames, BATCH_PIXELS // row.size)), "Mapping strain", progress)
+    return {name: (one, float(np.percentile(np.abs(one[..., ::4, ::4]), REACH))) for name, one in maps.items()}
 
 
 def carry(

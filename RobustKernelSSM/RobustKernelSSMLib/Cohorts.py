@@ -1,5 +1,6 @@
 """Which nodes or files make a cohort, and which image belongs to each."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -103,9 +104,10 @@ def _pair(nodes: list[Node]) -> list[Node | None]:
         named.setdefault(bare_name(scan.GetName()), []).append(scan)
         inFolder.setdefault(folderOf(scan), []).append(scan)
     folders, images = [folderOf(node) for node in nodes], []
+    casesIn = Counter(folders)
     for node, folder in zip(nodes, folders, strict=True):
         source = node.GetNodeReference(slicer.vtkMRMLSegmentationNode.GetReferenceImageGeometryReferenceRole())
-        alone = folder not in (0, tree.GetSceneItemID()) and folders.count(folder) == 1
+        alone = folder not in (0, tree.GetSceneItemID()) and casesIn[folder] == 1
         guesses = (
             [source] if source and isScan(source) else [],
             named.get(bare_name(node.GetName()), []),

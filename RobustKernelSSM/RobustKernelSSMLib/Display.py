@@ -5,7 +5,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from robustanatomy.scene import space, views
-from robustanatomy.scene.nodes import nodes_of
+from robustanatomy.scene.nodes import Node, nodes_of
 from robustanatomy.scene.records import Result
 from robustanatomy.scene.tables import show_chart
 from robustanatomy.scene.views import Layout, View
@@ -41,7 +41,7 @@ def showCase(review: Review, rank: int) -> None:
         display.SetScalarVisibility(True)
         display.SetVisibility2D(True)
         display.SetSliceIntersectionThickness(2)
-    views.show_only_in(views.add_legend(review.part("before"), _("Removed (mm)")), [BEFORE])
+    views.show_only_in(views.show_legend(review.part("before"), _("Removed (mm)")), [BEFORE])
     views.show_scan(CUT.slice_logic, review.reference(f"image{rank}"))
     showChange(review, 0)
 
@@ -83,4 +83,9 @@ def _clearViews(kind: type[Result], shown: Result, roles: tuple[str, ...], ours:
         for role in roles:
             if node := result.reference(role):
                 node.SetDisplayVisibility(result.node is shown.node)
-    views.keep_out_of(ours, list(filter(isCase, nodes_of("vtkMRMLDisplayableNode"))))
+    inputs = filter(isCase, nodes_of("vtkMRMLModelNode", "vtkMRMLSegmentationNode"))
+    views.keep_out_of(ours, [node for node in inputs if CUT in ours or _hasSurface(node)])
+
+
+def _hasSurface(node: Node) -> bool:
+    return node.IsA("vtkMRMLModelNode") or node.GetSegmentation().ContainsRepresentation("Closed surface")

@@ -17,6 +17,7 @@ from robustanatomy.scene.records import Record
 from robustanatomy.scene.segments import add_segmentation
 from robustanatomy.scene.tables import add_table
 from robustanatomy.scene.tasks import Run, Task, run_here
+from robustanatomy.scene.views import show_in_usual_views
 from robustanatomy.scene.volumes import add_volume, world_scan
 
 from . import Display, Work
@@ -48,6 +49,7 @@ class RobustKernelSSMLogic(ScriptedLoadableModuleLogic):
         parameters.set("source", 0)
         parameters.refer("cases", *nodes)
         parameters.refer("volume", scan)
+        show_in_usual_views(scan)
         return nodes, scan
 
     def check(self, cohort: CohortSource, images: ImageSource = True, *, run: Run = run_here) -> list[Work.Checked]:

@@ -14,8 +14,6 @@ from robustanatomy.geometry import Grid, Volume
 from robustanatomy.parallel import run_all
 from robustanatomy.progress import Progress, portion
 from robustanatomy.shape import Case
-from robustanatomy.shape.correspondence import match_to
-from robustanatomy.shape.procrustes import fit_pose
 
 READING_SHARE = 0.1  # of a job's time
 
@@ -112,13 +110,9 @@ def buildModel(cohort: Cases, settings: shape.ModelSettings, keep: Collection[st
 
 
 def project(modelFile: bytes, cohort: Cases, progress: Progress) -> dict[str, shape.Surface]:
-    model, cases, projected = io.model_from_bytes(modelFile), _read(cohort, progress), {}
-    surfaces = [model.surface(part) for part in range(len(model.parts))]
-    for case, points in zip(cases, match_to(cases, model.parts, surfaces, bool(model.mirrored.any())), strict=True):
-        pose = fit_pose(points, model.mean, mirrored=None)
-        triangles = model.triangles[:, ::-1] if np.linalg.det(pose.matrix) < 0 else model.triangles
-        projected[case.name] = shape.Surface(pose.inverse()(model.back_project(pose(points))), triangles)
-    return projected
+    cases = _read(cohort, progress)
+    projections = shape.project(io.model_from_bytes(modelFile), cases, progress=portion(progress, READING_SHARE, 1))
+    return {case.name: surface for case, (surface, _distance) in zip(cases, projections, strict=True)}
 
 
 def evaluate(

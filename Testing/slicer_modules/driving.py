@@ -8,7 +8,7 @@ import slicer
 import vtk
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from slicer_modules.standin import app
+from slicer_modules.standin import app, pythonqt
 
 from robustanatomy.progress import silent
 
@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 MODULES = {
     name: app.load_module(ROOT / name / f"{name}.py") for name in ("LongitudinalDecomposition", "RobustKernelSSM")
 }
-PATIENCE_S = 300  # far more than any job here takes, even on a busy machine
+PATIENCE_S = 120  # far more than any job here takes, even on a busy machine
 _outcomes = {}
 
 
@@ -39,7 +39,7 @@ def clear_scene():
 def wait_until(condition):
     deadline = time.monotonic() + PATIENCE_S
     while not condition():
-        assert time.monotonic() < deadline
+        assert time.monotonic() < deadline and not pythonqt.slot_errors
         time.sleep(0.005)
         app.processEvents()
 

@@ -2,6 +2,8 @@
 
 import ast
 import re
+from contextlib import redirect_stdout
+from io import StringIO
 
 import pytest
 import qt
@@ -40,7 +42,7 @@ def test_sentences_in_the_code_go_through_translation():
         exempt |= {call.args[0] for call in calls if getattr(call.func, "id", "") == "_"}
         plain = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and node not in exempt]
         sentences = {text for text in plain if isinstance(text, str) and re.match(r"[A-Z][a-z]* [a-z]", text)}
-        assert sentences <= {"Binary labelmap", "The RobustAnatomy contributors"}, path
+        assert sentences <= {"Binary labelmap", "Closed surface", "The RobustAnatomy contributors"}, path
 
 
 def test_sample_data_is_registered_and_generated():
@@ -62,3 +64,11 @@ def test_the_stand_in_is_as_strict_as_pythonqt():
     box.connect("currentIndexChanged(int)", lambda: slicer.no_such_thing)
     box.clear()
     assert isinstance(pythonqt.slot_errors.pop(), AttributeError)
+
+
+@pytest.mark.parametrize(("number", "printed"), [(0, "events in"), (1, "model of 5 cases")])
+def test_the_console_examples_of_the_manual_run(number, printed):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "slicer-scripting.md").read_text(), re.DOTALL)
+    with redirect_stdout(StringIO()) as output:
+        exec(examples[number], {})
+    assert printed in output.getvalue()

@@ -12,12 +12,14 @@ from slicer_modules.driving import (
     warp_transform,
 )
 
-from LongitudinalDecompositionLib import Charts
+from LongitudinalDecompositionLib import Charts, Work
+from LongitudinalDecompositionLib.Display import VIEWS
 from LongitudinalDecompositionLib.Inputs import drawnOn, readCine
 from LongitudinalDecompositionLib.Result import MotionResult
 from robustanatomy.errors import InputError
 from robustanatomy.geometry import Volume
 from robustanatomy.motion import MotionSettings
+from robustanatomy.progress import silent
 from robustanatomy.scene.nodes import add_node, nodes_of
 from robustanatomy.scene.segments import add_segmentation, world_case
 from robustanatomy.shape import Part
@@ -100,9 +102,26 @@ def test_a_segment_drawn_on_a_later_frame_is_carried_with_its_area_in_the_world(
     assert [part.name for part in case.parts] == ["one", "overlapping"] and case.parts[0].colour == (1, 0, 0)
     centre = case.labels[0].grid.to_lps(np.argwhere(case.mask(case.parts[0])).mean(axis=0)) * [-1, -1, 1]
     assert np.allclose(centre, shown_at(volume, (25.5 - 2, 19.5 - 1, 1)), atol=0.3)
-    table = result.charts[-2].GetNthPlotSeriesNode(0).GetTableNode()
-    for name, pixels in (("one area", 120), ("overlapping area", 200)):
+    table = result.charts[-1].GetNthPlotSeriesNode(0).GetTableNode()
+    for name, pixels in (("one area_mm2", 120), ("overlapping area_mm2", 200)):
         assert np.allclose(slicer.util.arrayFromTableColumn(table, name), pixels * 0.8 * 1.3 * 4, rtol=0.05)
+
+
+def test_a_double_oblique_stack_is_shown_in_the_plane_of_its_slices():
+    _, volume = cine_node(np.concatenate([sliding_frames()] * 2, axis=1))
+    volume.SetAndObserveTransformNodeID(linear_transform().GetID())
+    logic.show(logic.decompose(volume))
+    across = shown_at(volume, (0, 0, 1)) - shown_at(volume, (0, 0, 0))
+    for view in VIEWS:
+        assert abs(slicer.util.arrayFromVTKMatrix(view.node.GetSliceToRAS())[:3, 2] @ across) == pytest.approx(5)
+
+
+def test_strain_maps_show_a_stretch_where_the_tissue_is():
+    cols = np.arange(COLS)
+    field = np.zeros((1, 1, ROWS, COLS, 2), np.float32)
+    field[..., 0] = 6 + np.clip(cols - 20, 0, 4) / 2  # columns 20 to 24 stretch by half, and move to 26 to 32
+    maps = Work.strainMaps(Work.Tracking(field, (1, 1)), silent)
+    assert np.allclose(maps["area_change"][0][0, 0, 5, [22, 29, 36]], [0, 0.5, 0], atol=0.01)
 
 
 def test_a_closed_curve_and_a_box_mark_the_pixels_within_them():

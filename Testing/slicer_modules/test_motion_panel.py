@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pytest
 import slicer
@@ -21,6 +23,7 @@ from slicer_modules.standin.application import QFileDialog
 from LongitudinalDecompositionLib.Display import VIEWS
 from LongitudinalDecompositionLib.Result import CLIPS, MotionResult
 from robustanatomy.geometry import Volume
+from robustanatomy.scene import runner
 from robustanatomy.scene.nodes import add_node
 from robustanatomy.scene.segments import add_segmentation
 from robustanatomy.shape import Part
@@ -112,6 +115,17 @@ def test_an_interrupted_job_leaves_nothing_behind(panel, interruption):
     assert panel.runner.task is None
     app.processEvents()
     assert panel.ui.applyButton.text == "Apply" and not panel.ui.progressBar.visible and user_nodes() <= before
+
+
+def test_stop_works_while_the_scene_is_filled(panel, monkeypatch):
+    monkeypatch.setattr(runner, "TURN_S", 1e-4)
+    cine_node(sliding_frames())
+    before = user_nodes()
+    click(panel.ui.applyButton)
+    wait_until(lambda: panel.ui.progressBar.format.startswith("Filling"))
+    time.sleep(2 * runner.POLL_MS / 1000)
+    click(panel.ui.applyButton)
+    assert panel.runner.task is None and user_nodes() == before
 
 
 def test_an_error_in_the_child_says_what_to_do(panel):

@@ -62,7 +62,10 @@ class ctkSliderWidget(QtWidgets.QWidget):
         self.slider.setValue(round(100 * (value - self.minimum) / (self.maximum - self.minimum)))
         self.valueChanged.emit(value)
 
-    value = Property(float, lambda self: self.box.value(), lambda self, value: self.box.setValue(value))
+    def setValue(self, value):
+        self.box.setValue(value)
+
+    value = Property(float, lambda self: self.box.value(), setValue)
     minimum = Property(float, lambda self: self.box.minimum(), lambda self, value: self.box.setMinimum(value))
     maximum = Property(float, lambda self: self.box.maximum(), lambda self, value: self.box.setMaximum(value))
     singleStep = stored(float, "singleStep", 1.0)

@@ -11,7 +11,7 @@ from slicer.i18n import translate
 
 from ..settings import Option
 
-CONTEXT = "RobustAnatomy.Settings"
+CONTEXT = "RobustAnatomy.Library"  # for translations of the library's texts
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,8 @@ def set_rows(table: Any, rows: Iterable[Sequence[str]]) -> None:
         for column, text in enumerate(texts):
             if not (item := table.item(row, column)) or item.text() != text:
                 table.setItem(row, column, qt.QTableWidgetItem(text))
-    table.resizeColumnsToContents()
+    for column in range(table.columnCount - 1):  # the last one takes the rest
+        table.resizeColumnToContents(column)
 
 
 def ask_open_path(parent: Any, title: str, file_filter: str) -> str:

@@ -56,7 +56,7 @@ class Job:
         return outcome
 
     def close(self) -> None:
-        if self.running():
+        if self._process.poll() is None and self.running():
             # PythonSlicer is a launcher: ending it would leave the real interpreter at work. One that has
             # not reported yet ends when it finds its folder gone.
             with suppress(OSError):

@@ -1,17 +1,23 @@
 """Adding nodes to the scene so that they stay together, and come as a whole or not at all."""
 
-import base64
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import slicer
+from slicer.i18n import tr as _
 from vtkmodules.util.misc import calldata_type
-from vtkmodules.vtkCommonCore import VTK_OBJECT
+from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+from vtkmodules.vtkCommonCore import VTK_OBJECT, vtkPoints
+from vtkmodules.vtkCommonDataModel import vtkPolyData
+
+from ..errors import InputError
 
 Node = Any  # a vtkMRMLNode; Slicer ships no type stubs
 OUTPUT = "RobustAnatomy.Output"  # marks nodes that only show a result, so that they are not offered as inputs
+CONTENT = "Content"
 
 
 def add_node(class_name: str, name: str) -> Node:
@@ -75,10 +81,20 @@ def nodes_in_folder(item: int) -> list[Node]:
 
 
 def store_bytes(name: str, data: bytes) -> Node:
-    """A node that is saved with the scene, for what MRML has no node type for."""
-    node = add_node("vtkMRMLTextNode", name)
-    node.SetForceCreateStorageNode(slicer.vtkMRMLTextNode.CreateStorageNodeAlways)
-    node.SetText(base64.b64encode(data).decode("ascii"))
+    """A node that is saved with the scene, for what MRML has no node type for.
+
+    It is a model of one point. A text node would do, but the Data module shows all of its text as a tooltip.
+    """
+    mesh, points, content = vtkPolyData(), vtkPoints(), numpy_to_vtk(np.frombuffer(data, np.uint8), deep=True)
+    points.InsertNextPoint(0, 0, 0)
+    mesh.SetPoints(points)
+    content.SetName(CONTENT)
+    mesh.GetFieldData().AddArray(content)
+    node = add_node("vtkMRMLModelNode", name)
+    node.SetAttribute(OUTPUT, "true")
+    node.SetAndObservePolyData(mesh)
+    node.AddDefaultStorageNode()
+    node.GetStorageNode().SetDefaultWriteFileExtension("vtk")  # the user may prefer STL, which would drop the content
     return node
 
 
@@ -94,4 +110,7 @@ class Stored:
         return cls(node.GetID(), node.GetMTime())
 
     def read(self) -> bytes:
-        return base64.b64decode(slicer.mrmlScene.GetNodeByID(self.node_id).GetText())
+        node = slicer.mrmlScene.GetNodeByID(self.node_id)
+        if not (content := node.GetPolyData() and node.GetPolyData().GetFieldData().GetArray(CONTENT)):
+            raise InputError(_("its content is lost"), _("Save scenes as .mrb, or this node as .vtk"), node.GetName())
+        return vtk_to_numpy(content).tobytes()

@@ -10,12 +10,13 @@ from typing import Any, TypeVar
 import qt
 import slicer
 from slicer.i18n import tr as _
+from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
 from slicer.util import VTKObservationMixin
 
 from ..errors import InputError
 from ..settings import Option, Settings
-from .forms import Control, add_option, ask_save_path, set_items
+from .forms import CONTEXT, Control, add_option, ask_save_path, set_items
 from .nodes import Node, nodes_of
 from .records import Record, Result, setting_key
 from .runner import Runner
@@ -71,8 +72,8 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
         scene = slicer.mrmlScene
         for event in (scene.StartBatchProcessEvent, scene.NodeAboutToBeRemovedEvent):
             self.addObserver(scene, event, self._sceneBusy, priority=BEFORE_SELECTORS)
-        for event in (scene.EndBatchProcessEvent, scene.NodeRemovedEvent):
-            self.addObserver(scene, event, self._sceneIdle, priority=AFTER_SELECTORS)
+        self.addObserver(scene, scene.EndBatchProcessEvent, self._batchEnded, priority=AFTER_SELECTORS)
+        self.addObserver(scene, scene.NodeRemovedEvent, self._sceneIdle, priority=AFTER_SELECTORS)
         self.addObserver(scene, scene.NodeAddedEvent, self._nodeAdded)
         self.addObserver(scene, scene.StartCloseEvent, self._sceneClosing)
         self.addObserver(self.parameters.node, "ModifiedEvent", self.refresh)
@@ -108,6 +109,7 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
 
         def slot(*arguments: Any) -> None:
             if not self._deaf:
+                self.say("")
                 with self.reporting():
                     react()
 
@@ -200,7 +202,6 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
             if self._running:
                 self._stop(_("Stopped. Nothing was changed."))
                 return
-            self.say("")
             start(lambda task: self.runner.start(task, finished))
             self._running = action
             self._showProgress("", 0)
@@ -265,7 +266,7 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
             action.hint.visible = not action.button.enabled
 
     def _showProgress(self, step: str, done: float) -> None:
-        self.ui.progressBar.format = f"{step or _('Starting')}  %p%"
+        self.ui.progressBar.format = f"{translate(CONTEXT, step) or _('Starting')}  %p%"
         self.ui.progressBar.value = round(done * 100)
 
     def showError(self, error: Exception) -> None:
@@ -291,6 +292,11 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
     def _sceneBusy(self, *event: Any) -> None:
         """A selector whose node goes away picks another, which must not become the user's choice."""
         self._deaf += 1
+
+    def _batchEnded(self, *event: Any) -> None:
+        """Selectors have just been refilled, and must show the choice again before they report their own."""
+        self._sceneIdle()
+        self.refresh()
 
     def _sceneIdle(self, *event: Any) -> None:
         self._deaf = max(0, self._deaf - 1)

@@ -1,14 +1,19 @@
 """A panel's background work, watched from a timer."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Generator
+from contextlib import closing
 from typing import Any
 
 import qt
+from slicer.i18n import tr as _
 
 from .jobs import Job
+from .nodes import all_or_nothing
 from .tasks import Task
 
-POLL_MS = 30  # unnoticeable both as a delay and as a load
+POLL_MS = 20  # unnoticeable both as a delay and as a load
+TURN_S = 0.1  # of filling the scene, before the window gets its turn
 
 
 class Runner:
@@ -16,35 +21,47 @@ class Runner:
 
     def __init__(self, on_progress: Callable[[str, float], None], on_error: Callable[[Exception], None]) -> None:
         self.task: Task | None = None
+        self._job: Job | None = None
+        self._filling: Generator[None, None, Any] | None = None
         self._on_progress, self._on_error = on_progress, on_error
         self._timer = qt.QTimer()
         self._timer.interval = POLL_MS
-        self._timer.connect("timeout()", self._poll)
+        self._timer.connect("timeout()", self._tick)
 
     def start(self, task: Task, then: Callable[[Any], None]) -> None:
         """Drop the running task, if any. `then` gets the new one's result."""
         self.stop()
-        self._job, self._then = Job(task.work), then
-        self.task = task
+        self._job, self._then, self.task = Job(task.work), then, task
         self._timer.start()
 
     def stop(self) -> None:
-        if self.task:
-            self.task = None
-            self._timer.stop()
+        self._timer.stop()
+        if self._job:
             self._job.close()
+        self.task = self._job = self._filling = None
 
-    def _poll(self) -> None:
-        if not (task := self.task):
-            return
-        if self._job.running():
-            self._on_progress(self._job.step, self._job.done)
-            return
+    def _tick(self) -> None:
         try:
-            try:
-                outcome = self._job.result()
-            finally:
-                self.stop()
-            self._then(task.finish(outcome))
+            if self._job and self._job.running():
+                self._on_progress(self._job.step, self._job.done)
+            elif self._job and self.task:
+                with closing(self._job) as job:
+                    self._job, self._filling = None, self.task.steps(job.result())
+                self._on_progress(_("Filling the scene"), 1)
+            elif self._filling:
+                self._fill(self._filling)
         except Exception as error:
+            self.stop()
             self._on_error(error)
+
+    def _fill(self, steps: Generator[None, None, Any]) -> None:
+        deadline = time.monotonic() + TURN_S
+        with all_or_nothing():
+            try:
+                while time.monotonic() < deadline:
+                    next(steps)
+                return
+            except StopIteration as end:
+                result = end.value
+        self.stop()
+        self._then(result)

@@ -1,6 +1,6 @@
 """A Logic's long operation in two halves: work on arrays, which may run elsewhere, then filling the scene."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -14,12 +14,26 @@ from .nodes import Node, all_or_nothing
 @dataclass(frozen=True)
 class Task:
     work: partial  # of a picklable function that takes progress=, and knows nothing of MRML
-    fill: Callable[[Any], Any]  # puts what work returned into the scene
+    # Puts what work returned into the scene. A long fill is a generator, which lets the window respond wherever it
+    # yields. It must leave the scene alone until after its last yield.
+    fill: Callable[[Any], Any]
     inputs: tuple[Node | None, ...] = ()  # the task is dropped if one of them is deleted
+
+    def steps(self, outcome: Any) -> Generator[None, None, Any]:
+        result = self.fill(outcome)
+        return (yield from result) if isinstance(result, Generator) else result
 
     def finish(self, outcome: Any) -> Any:
         with all_or_nothing():
-            return self.fill(outcome)
+            return completed(self.steps(outcome))
+
+
+def completed(steps: Generator[None, None, Any]) -> Any:
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        return end.value
 
 
 Run = Callable[[Task], Any]

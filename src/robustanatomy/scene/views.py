@@ -7,6 +7,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import numpy as np
 import slicer
 
+from ..geometry import Grid
+from ..shape.mesh import unit
 from . import space
 from .nodes import Node, add_node, nodes_of
 
@@ -78,11 +80,21 @@ def show_layout(number: int) -> bool:
     return True
 
 
-def show_scan(logic: Node, scan: Node | None, *, in_its_plane: bool = False) -> None:
-    layers = logic.GetSliceCompositeNode()
-    layers.SetBackgroundVolumeID(scan and scan.GetID())
-    if scan and in_its_plane:
-        logic.RotateSliceToLowestVolumeAxes()
+def face(view: View, grid: Grid) -> None:
+    """Turn a slice view into the plane of a grid's slices, the same way up as the nearest of the usual planes."""
+    columns, rows, _slices = unit(space.flipped(grid.index_to_lps[:3, :3].T))
+    normal = unit(np.cross(columns, rows))
+    view.node.SetOrientation(("Sagittal", "Coronal", "Axial")[np.abs(normal).argmax()])
+    matrix = slicer.util.arrayFromVTKMatrix(view.node.GetSliceToRAS())
+    across, up = sorted((columns, np.cross(normal, columns)), key=lambda axis: -abs(axis @ matrix[:3, 0]))
+    axes = np.column_stack([across, up, normal])
+    matrix[:3, :3] = axes * np.copysign(1, np.sum(axes * matrix[:3, :3], axis=0))
+    slicer.util.updateVTKMatrixFromArray(view.node.GetSliceToRAS(), matrix)
+    view.node.UpdateMatrices()
+
+
+def show_scan(logic: Node, scan: Node | None) -> None:
+    logic.GetSliceCompositeNode().SetBackgroundVolumeID(scan and scan.GetID())
     if scan:
         logic.FitSliceToBackground()
         logic.SnapSliceOffsetToIJK()
@@ -107,31 +119,34 @@ def keep_out_of(views: Sequence[View], nodes: Sequence[Node]) -> None:
     others = [node.GetID() for node in nodes_of(SLICE, THREE_D) if node not in ours]
     for node in nodes:
         display = node.GetDisplayNode()
-        if display and not node.IsA("vtkMRMLVolumeNode"):
+        if display and display.GetVisibility() and any(display.IsDisplayableInView(view.GetID()) for view in ours):
             wanted = [view for view in others if display.IsDisplayableInView(view)]
             display.RemoveAllViewNodeIDs()
-            for view in wanted:
+            for view in wanted or others:
                 display.AddViewNodeID(view)
 
 
 def look_at(view: View, points_lps: np.ndarray, towards_lps: Sequence[float] | None = None) -> None:
-    """Fill a 3D view with the points, seen from the front or with a place on them facing the viewer."""
+    """Fill a 3D view with the points, seen from the front or so that one place on them shows."""
     points = space.flipped(points_lps)
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
-    facing = np.array([0, 1.0, 0]) if towards_lps is None else space.flipped(np.array(towards_lps)) - centre
-    facing /= np.linalg.norm(facing) or 1
+    facing = np.array([0, 1.0, 0])
+    if towards_lps is not None:
+        outward = unit(space.flipped(np.array(towards_lps)) - centre)
+        aside = unit(np.cross([0, 0, 1], outward) + facing / 100)
+        facing = unit(outward * (1, 1, 0.3) + aside)  # partly in profile, or a bulge would look flat
     view.node.SetBoxVisible(False)
     view.node.SetAxisLabelsVisible(False)
     view.node.SetLinkedControl(True)
     if camera := slicer.modules.cameras.logic().GetViewActiveCameraNode(view.node):
         camera.SetFocalPoint(centre)
         camera.SetPosition(centre + facing * CAMERA_DISTANCE * np.linalg.norm(points - centre, axis=1).max())
-        camera.SetViewUp((0, 0, 1) if abs(facing[2]) < 0.9 else (0, 1, 0))
+        camera.SetViewUp(0, 0, 1)
         camera.ResetClippingRange()
 
 
-def add_colours(name: str, ramp: Sequence[Sequence[float]]) -> Node:
-    """A colour table that runs evenly through the given colours."""
+def add_colours(name: str, ramp: Sequence[Sequence[float]], clear: tuple[float, float] = (0, 0)) -> Node:
+    """A colour table that runs evenly through the given colours, and is transparent between two shares of its range."""
     node = add_node("vtkMRMLColorTableNode", name)
     node.SetHideFromEditors(False)  # or the Save dialog would leave its file out
     node.SetTypeToUser()
@@ -141,17 +156,27 @@ def add_colours(name: str, ramp: Sequence[Sequence[float]]) -> Node:
     colours = np.transpose([np.interp(places, range(len(ramp)), channel) for channel in zip(*ramp, strict=True)])
     was_modifying = node.StartModify()
     for number, colour in enumerate(colours):
-        node.SetColor(number, str(number), *colour)
+        node.SetColor(number, str(number), *colour, not clear[0] <= number / RAMP_STEPS < clear[1])
     node.EndModify(was_modifying)
     return node
 
 
-def add_legend(node: Node, title: str) -> Node:
-    legend = slicer.modules.colors.logic().AddDefaultColorLegendDisplayNode(node)
+def show_legend(node: Node, title: str) -> Node:
+    """A view only draws the legends that were added after it was made, so the node's legend is replaced."""
+    colours = slicer.modules.colors.logic()
+    if old := colours.GetColorLegendDisplayNode(node):
+        slicer.mrmlScene.RemoveNode(old)
+    legend = colours.AddDefaultColorLegendDisplayNode(node)
     legend.SetTitleText(title)
     legend.SetLabelFormat("%.2g")
     legend.SetVisibility(True)
     return legend
+
+
+def update_legends() -> None:
+    """Legends do not notice when code changes the volumes in a slice view."""
+    for legend in nodes_of("vtkMRMLColorLegendDisplayNode"):
+        legend.Modified()
 
 
 def _layout_node() -> Node:

@@ -1,6 +1,6 @@
 """Volume nodes and sequences of them, to and from arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +13,10 @@ from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from ..errors import InputError
 from ..geometry import Grid, Volume
 from ..limits import VOXELS
+from ..motion import Cine
 from . import space
 from .nodes import Node, add_node
+from .tasks import completed
 
 
 def voxels_of(image: vtkImageData) -> np.ndarray:
@@ -116,20 +118,34 @@ class Index:
         return cls("time", "s", tuple(f"{time:.9g}" for time in times_s))
 
 
-def add_sequence(name: str, index: Index, frames: Iterable[Node], browser: Node) -> Node:
-    """A sequence of copies of the frames, which the browser plays."""
+def make_sequence(index: Index, frames: Iterable[Node]) -> Generator[None, None, Node]:
+    """A sequence outside the scene, of copies of the frames. It yields after each, as a Task's fill may."""
     sequence = slicer.vtkMRMLSequenceNode()
-    sequence.SetName(name)
     sequence.SetIndexName(index.name)
     sequence.SetIndexUnit(index.unit)
     sequence.SetIndexType(sequence.NumericIndex if index.numeric else sequence.TextIndex)
     sequence.SetNumericIndexValueTolerance(1e-9)  # by default, frames within a thousandth replace each other
     for value, frame in zip(index.values, frames, strict=True):
         sequence.SetDataNodeAtValue(frame, value)
+        yield
+    return sequence
+
+
+def add_sequence(name: str, sequence: Node, browser: Node) -> Node:
+    """Put a sequence into the scene, and have the browser play it. Returns its proxy node."""
+    sequence.SetName(name)
     slicer.mrmlScene.AddNode(sequence)
     browser.AddSynchronizedSequenceNodeID(sequence.GetID())
     slicer.modules.sequences.logic().UpdateProxyNodesFromSequences(browser)
-    return sequence
+    return browser.GetProxyNode(sequence)
+
+
+def add_cine(name: str, cine: Cine) -> tuple[Node, Node]:
+    """A sequence with a browser of its own, and its proxy node."""
+    index = Index.regular(len(cine.frames), cine.times_s)
+    sequence = completed(make_sequence(index, volume_frames(cine.frames, cine.grid)))
+    browser = add_node("vtkMRMLSequenceBrowserNode", _("{name} browser").format(name=name))
+    return sequence, add_sequence(name, sequence, browser)
 
 
 def _volume(image: vtkImageData, ijk_to_ras: vtkMatrix4x4) -> Volume:
