@@ -158,10 +158,12 @@ def test_a_scan_that_ends_inside_the_organ_is_labelled_up_to_its_edge(model, uns
     assert dice(segment(model, image), truth) > GOOD
 
 
-@pytest.mark.parametrize("scan", ["noise", "blank", "slab", "tiny"])
+@pytest.mark.parametrize("scan", ["noise", "blank", "slab", "tiny", "blobs"])
 def test_a_scan_without_the_organ_says_so_and_has_no_labels(model, unseen, scan):
     voxels = background((3, 4, 2) if scan == "tiny" else unseen.image.grid.shape) * (scan != "blank")
     voxels[20:26] += 140 * (scan == "slab")
+    if scan == "blobs":
+        voxels += 140 * (ndimage.gaussian_filter(background(voxels.shape, 1), 4) > 40.1)
     result = segment(model, with_voxels(unseen.image, voxels))
     assert not result.found
     assert not result.labels.voxels.any()

@@ -88,6 +88,7 @@ class Appearance:
     template: np.ndarray  # (2, k, j, i) on the coarsest grid: the mean scan, and how far each voxel can be trusted
     profiles: np.ndarray  # (steps, p), the mean brightness across the surface
     likeness: float  # the correlation of a typical training scan with the profiles of the others
+    context: float  # the same for its coarsest view and the template
     agreement: np.ndarray  # (parts,), of the coarsest network with a typical training shape
 
     @cached_property
@@ -106,6 +107,7 @@ class Appearance:
             "template": self.template,
             "profiles": self.profiles,
             "likeness": np.array(self.likeness),
+            "context": np.array(self.context),
             "agreement": self.agreement,
             "grid_shapes": np.array([level.grid.shape for level in self.levels]),
             "grid_matrices": np.array([level.grid.index_to_lps for level in self.levels]),
@@ -142,7 +144,16 @@ class Appearance:
         )
         template = read("template", 2, *shapes[0]).astype(np.float32)
         profiles = read("profiles", len(PROFILE_STEPS), len(mean))
-        return cls(frame, levels, orientations, template, profiles, float(read("likeness")), read("agreement", parts))
+        return cls(
+            frame,
+            levels,
+            orientations,
+            template,
+            profiles,
+            float(read("likeness")),
+            float(read("context")),
+            read("agreement", parts),
+        )
 
 
 def _checked(

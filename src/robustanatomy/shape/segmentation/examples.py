@@ -18,6 +18,7 @@ STRETCH = 0.05
 BRIGHTNESS = 0.1  # gain and offset, in widths of the window
 CT_BRIGHTNESS = 0.05  # CT is calibrated
 NOISE = 0.03
+UNKNOWN = 255  # the class of voxels that teach nothing
 CUT_SHARE = 0.1  # of the examples, whose scan ends inside the view
 
 
@@ -52,7 +53,7 @@ class Examples:
         self.hints = frame.hints(grid)
 
     def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """A view, its hints, its true classes, and which of its voxels lie in the scan."""
+        """A view, its hints, its true classes, and which of its voxels count."""
         subject = self._subjects[rng.integers(len(self._subjects))]
         scan, pose = subject.scans[self._level], self._misplacement(rng).then(subject.pose)
         first = self._first_voxel(rng)
@@ -63,8 +64,10 @@ class Examples:
         if rng.random() < CUT_SHARE:
             _cut_short(positions, known, rng)
         view = self._frame.window_at(scan, pose)(linear(scan.voxels, positions))
-        truth = nearest(subject.classes.voxels, _bent_positions(subject.classes.grid, grid, bend)) * known
+        truth = nearest(subject.classes.voxels, _bent_positions(subject.classes.grid, grid, bend))
         _fill_beyond_scan(view, known, rng)
+        known &= truth != UNKNOWN
+        truth *= known
         if rng.random() < self._disturbance.absent:
             _remove_organ(view, truth, rng)
         hints = self.hints[tuple(map(slice, first // 2, (first + self._crop) // 2))]

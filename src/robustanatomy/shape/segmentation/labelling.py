@@ -10,7 +10,7 @@ from .looking import Look
 from .sampling import box_around, boxed, corners, linear, nearest, voxel_positions
 
 PRIOR_BLUR_VOXELS = 1.5
-PRIOR_POWER = 0.3  # the surface tips doubtful voxels, and forbids those beyond the blur's reach
+PRIOR_POWER = 0.15  # the surface tips doubtful voxels, and forbids those beyond the blur's reach
 # Dice is highest when a voxel is taken from a probability of about half the Dice, rather than from a half.
 BACKGROUND_WEIGHT = 0.8
 SLAB_VOXELS = 500_000

@@ -16,19 +16,19 @@ from ..procrustes import Pose, align, fit_pose, nearest_rotation
 from ..results import Cohort
 from ..voxels import cropped, rasterise, subgrid, upright
 from .appearance import Appearance, Frame, Level
-from .examples import Examples, Subject
+from .examples import CROP_VOXELS, UNKNOWN, Examples, Subject
 from .intensity import HOUNSFIELD_BELOW, Window
 from .labelling import painted
 from .looking import look_at
-from .quality import agreement, learn_profiles
+from .quality import agreement, learn_context, learn_profiles
 from .sampling import box_around, boxed, inside, placed, point_positions, reduced
 from .scales import level_grids
 from .search import learn_orientations, learn_template
 from .training import train
 
 FEWEST_SCANS = 2
-EXAMPLES_PER_CASE, FEWEST_EXAMPLES, MOST_EXAMPLES = 90, 600, 6000  # for the finest level
-ROUGH_EXAMPLES = 1000  # at most, for each other level: those only have to bring the surface near
+EXAMPLES_PER_CASE, FEWEST_EXAMPLES, MOST_EXAMPLES = 100, 600, 6000  # for each level
+COARSE_EXAMPLES = 1000  # at most: the coarsest level only has to bring the surface near
 LEAST_IN_SCAN = 0.5  # share of a case's surface that its scan must cover
 SPARE = 0.5  # radii of scan that are kept around each box, for misplaced views
 PREPARING = 0.05  # share of the time
@@ -55,18 +55,19 @@ def learn_appearance(
     jobs = [(cases[index], cohort.own_parts[index], shapes[at], poses[at]) for at, index in enumerate(chosen)]
     preparing = portion(progress, 0, PREPARING)
     subjects = run_all(partial(_subject, frame, grids), jobs, "Reading the scans", preparing, mapper)
-    if np.median([scans[index].voxels[::2, ::2, ::2].min() for index in chosen]) < HOUNSFIELD_BELOW:
+    if np.mean([(scan.voxels[::2, ::2, ::2] < HOUNSFIELD_BELOW).any() for scan in scans.values()]) > 0.5:
         values = [frame.brightness(subject.scans[-1], subject.pose) for subject in subjects]
         frame = replace(frame, window=Window.of_ct(np.concatenate(values)))
-    count = np.clip(EXAMPLES_PER_CASE * len(subjects), FEWEST_EXAMPLES, MOST_EXAMPLES)
-    counts = effort * np.array([*[min(count, ROUGH_EXAMPLES)] * (len(grids) - 1), count])
+    counts = effort * _example_counts(len(subjects), grids)
     levels = _trained_levels(frame, subjects, grids, counts, portion(progress, PREPARING, 1))
     template = learn_template(frame, subjects, grids[0])
     profiles = learn_profiles(frame, subjects, shapes, grids[-1])
-    appearance = Appearance(frame, levels, learn_orientations(poses), template, *profiles, np.ones(len(frame.parts)))
-    looks = (look_at(appearance, levels[0], subject.scans[0], subject.pose) for subject in subjects)
+    appearance = Appearance(
+        frame, levels, learn_orientations(poses), template, *profiles, 1.0, np.ones(len(frame.parts))
+    )
+    looks = [look_at(appearance, levels[0], subject.scans[0], subject.pose) for subject in subjects]
     agreements = [agreement(frame, look, points) for look, points in zip(looks, shapes, strict=True)]
-    return replace(appearance, agreement=np.median(agreements, axis=0))
+    return replace(appearance, context=learn_context(template, looks), agreement=np.median(agreements, axis=0))
 
 
 def _check(scans: dict[int, Volume], cohort: Cohort) -> None:
@@ -98,7 +99,18 @@ def _subject(frame: Frame, grids: list[Grid], job: tuple[Case, tuple[Part | None
         for own, part in zip(own_parts, frame.parts, strict=True)
     ]
     classes = np.pad(painted(masks), 1)  # the rim stands for all beyond the label map
+    for part, own in enumerate(own_parts, 1):
+        if own is None:  # the patient may lack it, or only the label map
+            classes[classes == part] = UNKNOWN
     return Subject(scans, Volume(classes, subgrid(grid, classes.shape, np.full(3, -1))), pose)
+
+
+def _example_counts(cases: int, grids: list[Grid]) -> np.ndarray:
+    """For each level. A view that is learnt in many pieces needs more, however few the cases."""
+    pieces = np.maximum([np.prod(grid.shape) / CROP_VOXELS for grid in grids], 1)
+    counts = np.clip(EXAMPLES_PER_CASE * cases, FEWEST_EXAMPLES * np.cbrt(pieces), MOST_EXAMPLES)
+    counts[0] = min(counts[0], COARSE_EXAMPLES)
+    return counts
 
 
 def _trained_levels(

@@ -1,6 +1,6 @@
 """What a level's network sees in a scan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from .sampling import inside, linear, placed, voxel_positions
 # The network errs differently as the view moves against its cells, so a careful look averages over shifts.
 SHIFTS = ((0, 0, 0), (1, 1, 1), (0, 1, -1), (-1, 0, 0))
 CAREFUL_VOXELS = 600_000  # in all the shifts together
+ADVICE_POWER, DOUBT = 0.7, 0.01  # a coarser level counts for less, and never has a veto
 SNAP_VOXELS = 2.0  # the mean shift of the surface that a view may take on to lie on the scan's voxels
 
 
@@ -22,6 +23,7 @@ SNAP_VOXELS = 2.0  # the mean shift of the surface that a view may take on to li
 class Look:
     pose: Pose
     grid: Grid  # in the scan
+    view: np.ndarray  # (k, j, i), the windowed scan
     chances: np.ndarray  # (1 + parts, k, j, i), of the background and each part
     known: np.ndarray  # (k, j, i), the voxels that the scan covers
 
@@ -39,7 +41,17 @@ def look_at(appearance: Appearance, level: Level, scan: Volume, pose: Pose, care
 
     hints = appearance.hints[level]
     shifts = SHIFTS[: max(1, CAREFUL_VOXELS // view.size) if careful else 1]
-    return Look(pose, grid, np.mean(list(thread_map(shifted, shifts)), axis=0), inside(scan.grid.shape, positions))
+    return Look(
+        pose, grid, view, np.mean(list(thread_map(shifted, shifts)), axis=0), inside(scan.grid.shape, positions)
+    )
+
+
+def advised(look: Look, coarser: Look) -> Look:
+    """A look, weighed by a coarser one. The finer knows better where an edge is, the coarser whose edge it is."""
+    advice = linear((coarser.chances + DOUBT) ** ADVICE_POWER, voxel_positions(coarser.grid, look.grid))
+    advice *= look.chances
+    advice /= advice.sum(axis=0)
+    return replace(look, chances=advice)
 
 
 def _moved(array: np.ndarray, shift: tuple[int, ...]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Whether a fitted surface looks like the organ. One measure asks the network, the other brightness alone."""
+"""Whether a fitted surface looks like the organ. Presence asks the network; the others rest on brightness."""
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from .examples import Subject
 from .looking import Look
 from .sampling import inside, linear, point_positions
 
-LEAST_AGREEMENT = 0.05  # keeps the ratio finite for a part that the coarsest network never learnt
+LEAST_TYPICAL = 0.05  # keeps a ratio finite where even the training scans score nothing
+USUAL_CONTEXT = 0.75  # surroundings vary more than the organ, so this share of the typical match is enough
 CLEAR_LIKENESS = 0.6  # an organ with fainter edges than this varies more from scan to scan, and is judged more mildly
 LEAST_PRESENCE = 0.2  # under this, a part counts as not there
 COMPLETENESS_POWER = 0.5  # one kidney of two is still a good fit, but one bone of nine is not
@@ -33,6 +34,17 @@ def likeness(appearance: Appearance, scan: Volume, pose: Pose, points: np.ndarra
     return float(np.clip(1 - shortfall / max(appearance.likeness, CLEAR_LIKENESS), 0, 1))
 
 
+def learn_context(template: np.ndarray, looks: list[Look]) -> float:
+    """How well a typical case's coarsest view agrees with the mean of the others."""
+    return float(np.median([_match(look, len(looks) * template[0] - look.view, template[1]) for look in looks]))
+
+
+def context(appearance: Appearance, look: Look) -> float:
+    """1 where the coarsest view is like the mean training scan. A chance likeness of the organ fails here."""
+    usual = USUAL_CONTEXT * max(appearance.context, LEAST_TYPICAL)
+    return float(np.clip(_match(look, *appearance.template) / usual, 0, 1))
+
+
 def agreement(frame: Frame, look: Look, points: np.ndarray) -> np.ndarray:
     """For each part, the soft Dice of a shape with what the network sees, within the scan."""
     masks, chances = frame.masks(points, look.grid) & look.known, look.chances[1:] * look.known
@@ -41,14 +53,16 @@ def agreement(frame: Frame, look: Look, points: np.ndarray) -> np.ndarray:
 
 
 def presence(appearance: Appearance, look: Look, points: np.ndarray) -> np.ndarray:
-    """For each part, 1 where the coarsest network sees it as clearly as in a typical training scan."""
-    return np.minimum(agreement(appearance.frame, look, points) / np.maximum(appearance.agreement, LEAST_AGREEMENT), 1)
+    """For each part, 1 where a look shows it as clearly as the coarsest does in a typical training scan."""
+    return np.minimum(agreement(appearance.frame, look, points) / np.maximum(appearance.agreement, LEAST_TYPICAL), 1)
 
 
-def overall(presences: np.ndarray) -> float:
-    """The presence of the organ as a whole."""
+def overall(presences: np.ndarray, familiar: bool) -> float:
+    """The presence of the organ as a whole. Missing parts are partly forgiven, but only in a familiar orientation."""
     seen = presences >= LEAST_PRESENCE
-    return float(presences[seen].mean() * seen.mean() ** COMPLETENESS_POWER if seen.any() else presences.mean())
+    return float(
+        presences[seen].mean() * seen.mean() ** COMPLETENESS_POWER if familiar and seen.any() else presences.mean()
+    )
 
 
 def _profiles(frame: Frame, grid: Grid, scan: Volume, pose: Pose, points: np.ndarray) -> np.ndarray:
@@ -59,5 +73,15 @@ def _profiles(frame: Frame, grid: Grid, scan: Volume, pose: Pose, points: np.nda
 
 def _correlation(a: np.ndarray, b: np.ndarray) -> float:
     """Of the changes along each profile; its mean says little about an edge."""
-    a, b = a - a.mean(axis=0), b - b.mean(axis=0)
+    return _cosine(a - a.mean(axis=0), b - b.mean(axis=0))
+
+
+def _match(look: Look, template: np.ndarray, weight: np.ndarray) -> float:
+    """The weighted correlation of a view with a template, within the scan."""
+    weight = weight * look.known
+    weight /= weight.sum() or 1
+    return _cosine(*((each - np.vdot(weight, each)) * np.sqrt(weight) for each in (look.view, template)))
+
+
+def _cosine(a: np.ndarray, b: np.ndarray) -> float:
     return float(np.vdot(a, b) / (np.linalg.norm(a) * np.linalg.norm(b) or 1))

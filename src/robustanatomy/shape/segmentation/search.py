@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...geometry import Grid, Volume
+from ...parallel import thread_map
 from ..procrustes import Pose, nearest_rotation
 from .appearance import Appearance, Frame
 from .examples import Subject
@@ -14,7 +15,7 @@ MIRROR = np.diag([-1.0, 1.0, 1.0])  # left and right, in LPS
 REACH = np.radians(25)  # the turn that the template and the coarsest network forgive
 TILT = np.radians(35)
 MOST_ORIENTATIONS = 8
-MOST_SEARCH_VOXELS = 8_000_000  # a tiny organ in a huge scan is sought more coarsely
+MOST_SEARCH_VOXELS = 4_000_000  # a tiny organ in a huge scan is sought more coarsely
 PEAK_WIDTH = 5  # voxels within which only the best place counts
 FLAT = 1e-4  # a region with less than this share of the scan's variance matches nothing
 
@@ -75,9 +76,11 @@ class Search:
         self._sizes, self._spectra = sizes, (fft.rfftn(values), fft.rfftn(values**2))
 
     def candidates(self, orientations: np.ndarray, count: int) -> list[Pose]:
-        """The best poses, best first."""
-        found = [peak for orientation in orientations for peak in self._peaks(orientation, count)]
-        return [pose for _, pose in sorted(found, key=lambda peak: -peak[0])[:count]]
+        """The best pose in each orientation, then at most count runners-up; the better first within each group."""
+        each = thread_map(lambda orientation: list(self._peaks(orientation, count + 1)), orientations)
+        peaks = [peak for own in each for peak in enumerate(own)]
+        peaks.sort(key=lambda peak: (peak[0] > 0, -peak[1][0]))
+        return [pose for _, (_, pose) in peaks[: len(orientations) + count]]
 
     def _peaks(self, orientation: np.ndarray, count: int) -> Iterator[tuple[float, Pose]]:
         from scipy.ndimage import maximum_filter

@@ -16,8 +16,8 @@ from ..voxels import upright
 from .appearance import Appearance
 from .fitting import Fitter
 from .labelling import decided, enclosed, label_map, posterior
-from .looking import Look, look_at
-from .quality import LEAST_PRESENCE, likeness, overall, presence
+from .looking import Look, advised, look_at
+from .quality import LEAST_PRESENCE, context, likeness, overall, presence
 from .results import Segmentation, SegmentationSettings, Step
 from .sampling import placed, reduced
 from .search import Search
@@ -28,9 +28,10 @@ if TYPE_CHECKING:
 
     from ..model import ShapeModel
 
-CANDIDATES = 6  # places that are tried in each round of the search
+RUNNERS_UP = 4  # places that are tried in each round of the search, beyond the best of each orientation
 COARSE_LOOKS = 2  # each corrects the pose
-CONVINCING = 0.85  # a score at which the search ends
+PROMISING = 0.85  # a presence at which no further place is tried
+CONVINCING = (0.85, 0.8, 0.8, 0.8)  # for each round, the quality of a complete fit that makes the next needless
 CLEARLY_BETTER = 0.05  # what a fit from a later, less likely round must gain
 SPARE = 0.3  # radii of scan that are kept around a box, for the pose to move in
 SEARCHING, FITTING = 0.3, 0.9  # the share of the work that is done after each
@@ -42,6 +43,7 @@ class _Fit:
     look: Look
     presence: np.ndarray
     quality: float
+    familiar: bool  # it began in an orientation of the first round
 
 
 def segment(
@@ -82,12 +84,12 @@ def segmentation_steps(
         appearance, Fitter(appearance.frame, model.back_project), image, Start.of(image, point_lps, box_lps)
     )
     best = None
-    for orientations in orientation_rounds(appearance, settings.side):
-        rough = yield from fitting.located(orientations)
+    for orientations, enough in zip(orientation_rounds(appearance, settings.side), CONVINCING, strict=False):
+        rough = yield from fitting.located(orientations, familiar=best is None)
         if best is None or np.sqrt(rough.quality) > best.quality + CLEARLY_BETTER:
             fit = yield from fitting.fitted(rough)
             best = fit if best is None or fit.quality > best.quality + CLEARLY_BETTER else best
-        if best.quality >= CONVINCING:
+        if best.quality >= enough and best.presence.min() >= LEAST_PRESENCE:
             break
     assert best is not None
     points = fitting.fitter.freed(best.look, best.points) if settings.refine else best.points
@@ -102,36 +104,40 @@ class _Fitting:
         self.fitter, self._appearance, self._start, self._scan = fitter, appearance, start, upright(image)
         self._search = Search(appearance, self._scan, start.bounds(appearance.frame))
 
-    def located(self, orientations: np.ndarray) -> Generator[Step, None, _Fit]:
+    def located(self, orientations: np.ndarray, familiar: bool) -> Generator[Step, None, _Fit]:
         """The best coarse fit from the search's candidates."""
-        fits = []
-        for pose in self._search.candidates(orientations, CANDIDATES):
+        candidates = self._search.candidates(orientations, RUNNERS_UP)
+        fits: list[_Fit] = []
+        for pose in candidates:
             look = self._coarse_look(pose)
             for _ in range(COARSE_LOOKS):
                 pose = self.fitter.aligned(look)
                 look = self._coarse_look(pose)
             points = self.fitter.constrained(look, pose(self._appearance.frame.mean.points))
             presences = self._presences(look, points)
-            fits.append(_Fit(points, look, presences, overall(presences)))
-            yield Step("Finding the organ", SEARCHING * len(fits) / CANDIDATES, points)
-            if fits[-1].quality >= CONVINCING:
+            fits.append(_Fit(points, look, presences, overall(presences, familiar), familiar))
+            yield Step("Finding the organ", SEARCHING * len(fits) / len(candidates), points)
+            if len(fits) >= len(orientations) and max(fit.quality for fit in fits) >= PROMISING:
                 break
         return max(fits, key=lambda fit: fit.quality)
 
     def fitted(self, rough: _Fit) -> Generator[Step, None, _Fit]:
-        """The fit through the finer levels. The finest is looked at twice, the second time with care."""
+        """The fit through the finer levels. A lone one looks twice, since the coarse fit's pose is rough."""
         points, look, levels = rough.points, rough.look, self._appearance.levels[1:]
-        for index, level in enumerate(levels):
-            view = placed(level.grid, self.fitter.pose_of(points, look.pose))
-            near = reduced(self._scan, view, SPARE * self._appearance.frame.radius_mm)
-            for careful in (False, True) if level is levels[-1] else (False,):
-                look = look_at(self._appearance, level, near, self.fitter.pose_of(points, look.pose), careful)
-                points = self.fitter.constrained(look, points)
-                done = SEARCHING + (FITTING - SEARCHING) * (index + careful + 1) / (len(levels) + 1)
-                yield Step("Fitting the model", done, points)
-        presences = self._presences(self._coarse_look(look.pose), points)
+        levels = levels * 2 if len(levels) == 1 else levels
+        for index, level in enumerate(levels, 1):
+            pose, before = self.fitter.pose_of(points, look.pose), look
+            near = reduced(self._scan, placed(level.grid, pose), SPARE * self._appearance.frame.radius_mm)
+            look = look_at(self._appearance, level, near, pose, careful=index == len(levels))
+            if level is not levels[0]:  # the coarsest level is too rough to give advice
+                look = advised(look, before)
+            points = self.fitter.constrained(look, points)
+            yield Step("Fitting the model", SEARCHING + (FITTING - SEARCHING) * index / (len(levels) + 1), points)
+        coarse = self._coarse_look(look.pose)
+        presences = np.minimum(self._presences(coarse, points), self._presences(look, points))
         alike = likeness(self._appearance, near, look.pose, points, presences >= LEAST_PRESENCE)
-        return _Fit(points, look, presences, float(np.sqrt(overall(presences) * alike)))
+        quality = min(float(np.sqrt(overall(presences, rough.familiar) * alike)), context(self._appearance, coarse))
+        return _Fit(points, look, presences, quality, rough.familiar)
 
     def _coarse_look(self, pose: Pose) -> Look:
         return look_at(self._appearance, self._appearance.levels[0], self._search.scan, pose)
@@ -143,25 +149,20 @@ class _Fitting:
 def _result(
     model: ShapeModel, appearance: Appearance, fit: _Fit, points: np.ndarray, grid: Grid, settings: SegmentationSettings
 ) -> Segmentation:
-    found = fit.quality >= settings.least_quality
-    if not found:
+    if fit.quality < settings.least_quality:
         classes = np.zeros(grid.shape, np.uint8)
     elif settings.refine:
         classes = decided(posterior(appearance.frame, fit.look, points), fit.look.grid, grid)
     else:
         classes = enclosed(appearance.frame, points, grid)
     seen = fit.presence >= min(LEAST_PRESENCE, settings.least_quality)
-    counts = np.bincount(classes[classes > 0], minlength=len(seen) + 1)[1:] * seen
     labels = label_map(classes, grid, [part.value if kept else 0 for part, kept in zip(model.parts, seen, strict=True)])
-    mirrored = bool(np.linalg.det(fit.look.pose.matrix) < 0)
+    volumes = np.bincount(classes[classes > 0], minlength=len(seen) + 1)[1:] * seen * grid.voxel_mm3
+    found, mirrored = bool(volumes.any()), bool(np.linalg.det(fit.look.pose.matrix) < 0)
+    finding = f"The organ was not found: the best fit has quality {fit.quality:.2f}."
     if found:
         side = " as the model's mirror image" if mirrored else ""
-        finding = f"Found the organ{side}: {counts.sum() * grid.voxel_mm3 / 1000:,.1f} ml, quality {fit.quality:.2f}."
-        if missing := [part.title for part, count in zip(model.parts, counts, strict=True) if not count]:
+        finding = f"Found the organ{side}: {volumes.sum() / 1000:,.1f} ml, quality {fit.quality:.2f}."
+        if missing := [part.title for part, volume in zip(model.parts, volumes, strict=True) if not volume]:
             finding += f" Not seen: {', '.join(missing)}."
-    else:
-        finding = (
-            f"The organ was not found: the best fit has quality {fit.quality:.2f}, under {settings.least_quality:g}."
-        )
-    volumes = tuple((counts * grid.voxel_mm3).tolist())
-    return Segmentation(labels, points, mirrored, fit.quality, found, volumes, finding)
+    return Segmentation(labels, points, mirrored, fit.quality, found, tuple(volumes.tolist()), finding)
