@@ -11,6 +11,7 @@ from distributed import Client, LocalCluster
 
 from robustanatomy import io
 from robustanatomy.cli import cluster as cluster_module
+from robustanatomy.cli import processes
 
 
 def write_clips(folder):
@@ -86,6 +87,7 @@ def kill_a_busy_worker(client, run):
 
 def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(tmp_path, monkeypatch, cluster):
     monkeypatch.chdir(tmp_path)  # the workers are elsewhere, so relative paths must not reach them
+    monkeypatch.setattr(processes, "LEAST_ITEMS", 2)  # so that the local run of segment uses its processes
     io.save_model("model.npz", model())
     scans = [write_scan(Path(f"scans/{index}.nii"), index) for index in (7, 8)]
     lines = [

@@ -1,9 +1,11 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
-from cli_samples import model
+from cli_samples import cases, model
 from file_samples import cut_short
 
-from robustanatomy import io
+from robustanatomy import io, shape
 from robustanatomy.errors import InputError
 
 
@@ -19,6 +21,13 @@ def test_a_saved_model_makes_the_same_shapes_and_needs_no_pickle(saved):
     assert loaded.shape_at([1, -2]) == pytest.approx(model().shape_at([1, -2]))
     assert io.model_from_bytes(saved.read_bytes()).names == model().names
     assert dict(np.load(saved, allow_pickle=False))["robustanatomy_format"] == 1
+
+
+def test_the_stored_model_of_format_1_still_opens_makes_shapes_and_segments():
+    stored, unseen = io.load_model(Path(__file__).parent / "fixtures/model_format_1.npz"), cases()[7]
+    assert [part.name for part in stored.parts] == ["bone", "cap"] and len(stored.names) == 7
+    assert 0.5 < np.linalg.norm(stored.shape_at([2]) - stored.mean, axis=1).mean() < 10
+    assert all(one.dice > 0.85 for one in shape.overlap(shape.segment(stored, unseen.image).labels, unseen.labels[0]))
 
 
 @pytest.mark.parametrize(

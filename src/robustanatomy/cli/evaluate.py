@@ -37,7 +37,7 @@ def run(arguments: Namespace) -> int:
     job.check([PAGE, CURVES, SCORES])
     with progress_bar() as progress:
         evaluation = shape.evaluate(model, settings, references=read_all(found, progress) or None, progress=progress)
-    with job.writing(fingerprint="whole") as draft:
+    with job.writing(folder.fingerprint(inputs, settings)) as draft:
         write_table(draft / CURVES, shape_tables.curves(evaluation))
         write_table(draft / SCORES, shape_tables.scores(evaluation))
         _write_modes(draft / "shapes", model, min(arguments.export_modes, model.mode_count))

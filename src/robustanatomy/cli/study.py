@@ -17,6 +17,7 @@ from ..report.html import count
 from ..report.study_report import StudyEntry, study_page
 from .cluster import ClusterMap, mapper_for
 from .console import BAD_INPUT, DONE, FAILED, complain, explain, progress_bar, say
+from .processes import process_map
 
 TABLE, INDEX = "study.csv", "index.html"
 
@@ -88,7 +89,7 @@ class Study:
             if len(cases) == 1:
                 return [self.run_case(cases[0], progress)]
             if not in_turn:
-                return run_all(self.attempt, cases, "Cases", progress, mapper)
+                return run_all(self.attempt, cases, "Cases", progress, process_map)
             shares = (portion(progress, n / len(cases), (n + 1) / len(cases)) for n in range(len(cases)))
             return list(map(self.attempt, cases, shares))
 

@@ -19,7 +19,7 @@ ONE_SLICE = "Restore the missing files, or pick one slice with --slice"
 def read_dicom_clip(files: Sequence[Path], choices: CineChoices) -> Clip:
     moving = {series.name: series for series in find_series(files) if max(map(len, series.slices)) > 1}
     if not moving:
-        raise InputError("it holds a single frame of each slice", "Give a cine series, with frames through time")
+        raise InputError("it holds a single frame of each slice", "Give the whole folder of a cine series")
     series = choose_series(moving, choices.series)
     if choices.slice is not None:
         check_slice(choices.slice, len(series.slices))

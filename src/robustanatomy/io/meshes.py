@@ -113,6 +113,8 @@ def _check_claims(path: Path, header: bytes) -> None:
             raise InputError("it is cut short", DAMAGED)
     elif counts := [int(b"".join(found)) for found in re.findall(CLAIMS, header, re.MULTILINE)]:
         MESH_POINTS.check(max(counts[0], max(counts) // 2))  # a closed mesh has two triangles for each point
+    elif suffix(path) == ".stl" and b"endsolid" not in path.read_bytes()[-HEADER_BYTES:].lower():
+        raise InputError("it is cut short", DAMAGED)
     if suffix(path) == ".ply" and not _ply_is_whole(path, header):
         raise InputError("it is cut short", DAMAGED)
 

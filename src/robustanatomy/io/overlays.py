@@ -72,7 +72,7 @@ def _outside_ink(
     """Still ink is (rows, cols); strong ink is that of each frame."""
     from scipy import ndimage
 
-    text, traces = _text(still, strong.any(axis=0), stroke), _traces(strong)
+    text, traces = _text(still, strong.max(axis=0), stroke), _traces(strong)
     if picture is None and not (text.any() or traces.any()):
         return None
     drawn = ndimage.maximum_filter(text, [side * stroke + 1 for side in TEXT_MARGIN]) | ndimage.maximum_filter(still, 3)
