@@ -26,7 +26,7 @@ class Parts:
 
 
 def robust_pca(
-    matrix: np.ndarray, weight: float | None = None, tolerance: float = 1e-5, progress: Progress = silent
+    matrix: np.ndarray, weight: float | None = None, tolerance: float = 5e-5, progress: Progress = silent
 ) -> Parts:
     """Split a matrix by the inexact augmented Lagrangian method (Law et al., Algorithm 1).
 

@@ -14,8 +14,8 @@ from .clip import Clip, choose_reference
 from .decomposition import checked_times, decompose_clip
 from .registration import checked_spacing
 from .results import CineAnalysis, Decomposition, Event
-from .strain import curves_of
-from .warping import carry, pull_back
+from .strain import curves_of, region_curves
+from .warping import carry
 
 DEFAULTS = MotionSettings()
 
@@ -68,9 +68,7 @@ def track(analysis: CineAnalysis, labels: np.ndarray, frame: int) -> CineAnalysi
     for index, (drawn, part) in enumerate(zip(labels, analysis.slices, strict=True)):
         if drawn.any():
             carried[:, index] = carry(drawn, frame, part.displacement, part.spacing)
-        for value in np.unique(drawn[drawn != 0]):
-            if (share := pull_back(drawn == value, part.displacement[frame], part.spacing)).any():
-                curves.append(curves_of(share, part.displacement, part.spacing, index, int(value)))
+            curves += region_curves(drawn, frame, part.displacement, part.spacing, index)
     return replace(analysis, labels=carried, curves=tuple(curves))
 
 

@@ -23,6 +23,7 @@ from .rhythms import find_oscillations
 FEWEST_CYCLES = 3  # one odd cycle needs two ordinary ones to be rare beside
 RHYTHM_MODES = 10  # rhythms and their harmonics are among the strongest few
 LEAST_MOTION_PIXELS = 0.02
+LEAST_LIKENESS = 0.15  # the correlation of one frame with the next; below it there is no picture to follow
 SMOOTH_COURSE = 0.7  # the correlation from frame to frame that noise does not reach
 DOMINANT = 5.0  # times the weakest mode: more than noise gives its strongest
 BATCH_PIXELS = 200_000
@@ -112,6 +113,9 @@ def _moves(registration: Registration, modes: Modes) -> bool:
     """Whether the registration found more than its own answer to noise."""
     seen = registration.measured[:, :, registration.watched]
     if not seen.size or np.ptp(seen, axis=0).max() < LEAST_MOTION_PIXELS:
+        return False
+    thumbnails = registration.clip.thumbnails
+    if np.median(np.vecdot(thumbnails[1:], thumbnails[:-1])) < LEAST_LIKENESS:
         return False
     if len(seen) < STEADY_FRAMES:
         return True

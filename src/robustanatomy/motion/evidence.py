@@ -12,6 +12,7 @@ from .sampling import Sampler, blur, separable
 WINDOW_KNOTS = 1.5  # the deviation of the Gaussian window
 DETAIL_KNOTS = 0.15  # finer differences are noise; those wider than the window are brightness
 GAINS = np.array([1, 1.5], np.float32)  # where texture is weak, the registration finds only part of a motion
+MOST_MISFIT = 1 / 3  # of the usual picture's energy; with more left over, this is other tissue and not the same moved
 LEAST_IN_VIEW = 0.7  # share of the window; tissue that left the view proves nothing
 
 
@@ -53,8 +54,9 @@ def evidence(registration: Registration, normal: np.ndarray, peers: np.ndarray, 
     )
     if weight.sum() < LEAST_IN_VIEW * window.sum():
         return 0.0
-    patches = patches.astype(np.float32)
-    difference = patches[own:] - np.median(patches[:own], axis=0)
-    difference = blur(difference, DETAIL_KNOTS * grid.step.mean()) - blur(difference, WINDOW_KNOTS * grid.step.mean())
-    misfit = (weight * difference**2).sum(axis=(1, 2))
-    return float(misfit[len(rare) :].min() / (misfit[: len(rare)].min() + 1e-12))
+    step = float(grid.step.mean())
+    detail = blur(patches, DETAIL_KNOTS * step) - blur(patches, WINDOW_KNOTS * step)
+    usual = np.median(detail[:own], axis=0)
+    misfit = (weight * (detail[own:] - usual) ** 2).sum(axis=(1, 2))
+    with_event, without = misfit[: len(rare)].min(), misfit[len(rare) :].min()
+    return float(without / (with_event + 1e-12)) if with_event < MOST_MISFIT * np.sum(weight * usual**2) else 0.0

@@ -20,9 +20,9 @@ from .sampling import blur
 from .spline import SplineGrid
 
 KNOT_PIXELS = 4  # between knots, at every level
-COARSEST_SIDE = 16  # pixels; motion of an eighth of the view is two of them
+COARSEST_SIDE = 10  # pixels; motion of a fifth of the view is two of them
 FINEST_SIDE = 360  # larger frames are registered at this size, which bounds the cost of a step's solve
-FINEST_STEPS, HALF_SIZE_STEPS, COARSE_STEPS = 3, 4, 6  # more changed no result; each coarser step costs a quarter
+FINEST_STEPS, HALF_SIZE_STEPS, COARSE_STEPS = 3, 4, 7  # more changed no result; each coarser step costs a quarter
 CHUNK_PIXELS = 2_000_000  # frames share a solve, which reads the whole factorisation once
 JITTER_KNOTS = 0.7  # noise is smoothed over this many knots, and over a frame either way
 STEADY_FRAMES = 12  # with fewer, noise cannot be told from motion
@@ -105,7 +105,7 @@ def checked_spacing(spacing: Spacing | None) -> Spacing:
 def register_clip(clip: Clip, spacing: Spacing, reference: int, progress: Progress = silent) -> Registration:
     image = clip.standardised([reference])[0]
     finest, *coarser = _pyramid(image.shape)
-    levels = run_all(lambda grid: Level(image, clip.weight, grid), coarser)
+    levels = run_all(lambda grid: Level(image, clip.weight, grid, stiff=grid is coarser[-1]), coarser)
     count = len(clip.frames)
     chunks = batches(count, min(CHUNK_PIXELS // image.size, -(-count // cores())))
 

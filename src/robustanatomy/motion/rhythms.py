@@ -63,7 +63,7 @@ class Oscillation:
         cycles = np.interp(
             np.arange(reach), times, np.r_[count[0] - reach / self.period, count, count[-1] + reach / self.period]
         )
-        return cycles - np.floor(cycles[0])
+        return np.maximum(cycles - np.floor(cycles[0] + 0.05), 0)  # a clip that starts at rest starts its cycle
 
     def rhythm(self, reach: float) -> Rhythm:
         """reach is how far the most mobile tissue moves for one unit of the course."""

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+BORDER_PIXELS = 0.25  # still in view, or rounding would decide for the outermost pixels of a frame at rest
+
 
 class Cells(NamedTuple):
     """Positions as the pixel above and to the left of each, and the way on from there."""
@@ -33,7 +35,7 @@ class Sampler:
 
     def locate(self, row: np.ndarray, col: np.ndarray, frames: slice | np.ndarray = slice(None)) -> Cells:
         down, across = row.clip(0, self.rows - 1), col.clip(0, self.cols - 1)
-        inside = (down == row) & (across == col)
+        inside = np.abs(down - row) + np.abs(across - col) < BORDER_PIXELS
         top, left = np.floor(down), np.floor(across)
         down -= top
         across -= left

@@ -5,6 +5,7 @@ import numpy as np
 from ..parallel import batches, run_all
 from .beltrami import Spacing, as_complex
 from .results import RegionCurves, StrainMaps
+from .warping import pull_back
 
 RING_SECTORS = 24
 RING_COVER = 0.75  # of the sectors round its centre; the outflow tract opens the myocardium's ring near the base
@@ -16,9 +17,12 @@ def strain_maps(field: np.ndarray, spacing: Spacing) -> StrainMaps:
     return _strain(*_derivatives(field, spacing))
 
 
-def region_curves(labels: np.ndarray, field: np.ndarray, spacing: Spacing, slice: int = 0) -> tuple[RegionCurves, ...]:
-    """The curves of each label of a map (rows, cols) on the reference frame."""
-    return tuple(curves_of(labels == value, field, spacing, slice, int(value)) for value in np.unique(labels) if value)
+def region_curves(
+    labels: np.ndarray, frame: int, field: np.ndarray, spacing: Spacing, slice: int = 0
+) -> list[RegionCurves]:
+    """The curves of each label of a map (rows, cols) that was drawn on one frame."""
+    shares = {int(value): pull_back(labels == value, field[frame], spacing) for value in np.unique(labels) if value}
+    return [curves_of(share, field, spacing, slice, value) for value, share in shares.items() if share.any()]
 
 
 def curves_of(share: np.ndarray, field: np.ndarray, spacing: Spacing, slice_index: int, label: int) -> RegionCurves:

@@ -1,0 +1,76 @@
+"""Other tools' ways of doing the steps of a decomposition. Each registration returns a field in pixels."""
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+
+def dis_flow(frames: np.ndarray, reference: int) -> np.ndarray:
+    import cv2
+
+    flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    flow.setFinestScale(0)
+    pictures = np.rint((frames - frames.min()) * (255 / float(np.ptp(frames)))).astype(np.uint8)
+    return np.stack([flow.calc(pictures[reference], picture, None) for picture in pictures])
+
+
+def demons(frames: np.ndarray, reference: int) -> np.ndarray:
+    """Diffeomorphic demons over three levels."""
+    images = [sitk.GetImageFromArray(frame.astype(np.float32)) for frame in frames]
+
+    def pyramid(image: sitk.Image) -> list[sitk.Image]:
+        return [*(sitk.BinShrink(image, (shrink, shrink)) for shrink in (4, 2)), image]
+
+    method = sitk.DiffeomorphicDemonsRegistrationFilter()
+    method.SetStandardDeviations(1.5)
+    fixed_levels, fields = pyramid(images[reference]), []
+    for image in images:
+        field = sitk.Image((1, 1), sitk.sitkVectorFloat64)
+        for fixed, moving, steps in zip(fixed_levels, pyramid(image), (30, 30, 20), strict=True):
+            method.SetNumberOfIterations(steps)
+            field = method.Execute(fixed, moving, sitk.Resample(field, fixed, useNearestNeighborExtrapolator=True))
+        fields.append(sitk.GetArrayFromImage(field))
+    return np.stack(fields)
+
+
+def elastix(frames: np.ndarray, reference: int) -> np.ndarray:
+    """elastix's default B-spline registration, with knots 8 pixels apart."""
+    import tempfile
+
+    import itk
+
+    parameters = itk.ParameterObject.New()
+    settings = parameters.GetDefaultParameterMap("bspline", 3, 8.0)
+    parameters.AddParameterMap(settings)
+    images, fields = [itk.image_from_array(frame.astype(np.float32)) for frame in frames], []
+    with tempfile.TemporaryDirectory() as folder:
+        for image in images:
+            _, transform = itk.elastix_registration_method(images[reference], image, parameter_object=parameters)
+            fields.append(np.array(itk.transformix_deformation_field(image, transform, output_directory=folder)))
+    return np.stack(fields)
+
+
+def pyrpca(matrix: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
+    from pyrpca import rpca_pcp_ialm
+
+    return rpca_pcp_ialm(matrix, max(matrix.shape) ** -0.5, tol=tolerance, verbose=False)
+
+
+def beltrami_by_splu(mu: np.ndarray) -> np.ndarray:
+    """Equation 18 assembled for square pixels and solved directly, with a border that stays still."""
+    rows, cols = mu.shape[-2] + 1, mu.shape[-1] + 1
+    index = np.arange(rows * cols).reshape(rows, cols)
+    points = sparse.eye_array(index.size, format="csr")
+    across = points[np.ravel([index[:-1, 1:], index[1:, 1:]])] - points[np.ravel([index[:-1, :-1], index[1:, :-1]])]
+    down = points[np.ravel([index[1:, :-1], index[1:, 1:]])] - points[np.ravel([index[:-1, :-1], index[:-1, 1:]])]
+    inner, identity = index[1:-1, 1:-1].ravel(), np.indices((rows, cols))[::-1].reshape(2, -1).T
+    fields = np.zeros((len(mu), index.size, 2))
+    for field, own in zip(fields, mu.reshape(len(mu), -1).astype(complex), strict=True):
+        xx, xy, yy = (
+            sparse.diags_array(each / (1 - abs(own) ** 2))
+            for each in (abs(1 - own) ** 2, -2 * own.imag, abs(1 + own) ** 2)
+        )
+        system = (across.T @ (xx @ across + xy @ down) + down.T @ (xy @ across + yy @ down)).tocsr()[inner]
+        field[inner] = splu(system[:, inner].tocsc()).solve(-(system @ identity))
+    return fields.reshape(len(mu), rows, cols, 2)
