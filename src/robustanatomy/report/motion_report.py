@@ -13,8 +13,8 @@ WIDE = (950, 150)
 MOST_REGIONS = 6
 KINDS = {
     "local": "tissue moves in an unusual way",
-    "timing": "a cycle comes early, late or not at all",
-    "amplitude": "a cycle is unusually deep or shallow",
+    "timing": "a cycle comes early, late or not at all; see the repeating motion, not the abnormal view",
+    "amplitude": "a cycle is unusually deep or shallow; see the repeating motion, not the abnormal view",
 }
 
 
