@@ -133,7 +133,9 @@ def _traces(strong: np.ndarray) -> np.ndarray:
             height, width = (side.stop - side.start for side in box)
             if width >= max(TRACE_LENGTH * frame.shape[1], height) and near_edge[box[0]].mean() > 0.5:
                 swept[box] |= pieces[box] == number
-    return swept
+    # Compression and bright tissue break a trace up. The short pieces lie in the same strip as the long ones.
+    strip = ndimage.maximum_filter(swept.any(axis=1), len(swept) // 10 | 1)
+    return swept | (strong.max(axis=0) & strip[:, None])
 
 
 def _scan_area(live: np.ndarray, drawn: np.ndarray, stroke: int) -> np.ndarray:
