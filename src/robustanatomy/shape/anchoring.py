@@ -24,6 +24,8 @@ GAP_MARGIN = 0.03  # leaks are commoner than gaps
 STRETCH = 5.0  # the cost of unequal scaling, with which a fit can pass a gap off as a leak on another side
 MARGIN = 0.008  # a fit that was blind must be this much tighter than the plain one, which sound cases rarely are
 ASTRAY_EDGE, ASTRAY = 0.07, 0.13  # a region astray ends at the first distance, and counts beyond the second
+# Damage begins with a step. A surface that drifts away, near and parallel, shows a wrong fit, and costs extra.
+RAMP, PARALLEL, RAMP_COST = (0.06, 0.19), 0.75, 2.5
 LEAST_VOLUME = 0.01  # of a region astray: its mean height over the whole surface
 
 
@@ -45,6 +47,8 @@ def anchor(template: Template, target: Target, pose: Pose) -> tuple[np.ndarray, 
             gap = (across * (1 - seen)).sum(axis=1) < 0
         pull = 1 / (1 + (distance / np.where((across < 0) == gap[:, None], TIGHT, LENIENT)) ** 2)
         costs = (distance**2 * pull).mean(axis=1) + stiffness * (weights**2).sum(axis=(1, 2)) / len(mean)
+        ramp = (distance > RAMP[0]) & (distance < RAMP[1]) & (dot(normal, facing) > PARALLEL)
+        costs += RAMP_COST * TIGHT**2 * ramp.mean(axis=1)
         costs[1:] += (MARGIN + GAP_MARGIN * gap[1:]) * TIGHT**2
         if step == BLIND_STEPS + ROBUST_STEPS:
             break

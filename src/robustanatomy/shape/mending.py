@@ -33,15 +33,17 @@ def mend(
     sensitivity: float = 1.0,
 ) -> Mended:
     """Mend shapes (n, p, 3) in any pose. The lost points (n, p) are known to be wrong; the doubted ones may be."""
-    mean, placed = rough_fit(shapes, lost)
     doubts = np.zeros_like(lost) if doubted is None else doubted & ~lost
-    points, flagged = np.where(lost[..., None], placed, shapes), lost.copy()
+    points, flagged = np.where(lost[..., None], rough_fit(shapes, lost)[1], shapes), lost.copy()
 
     def mend_piece(own: np.ndarray) -> np.ndarray:
         seen, suspicion = np.flatnonzero((~lost[:, own]).sum(axis=1) >= LEAST_POINTS), np.zeros(len(shapes))
         if len(seen) > 1:
             at = np.ix_(seen, own)
-            found = _Piece(Surface(mean, triangles).subset(own)).mend(points[at], lost[at], doubts[at], sensitivity)
+            mean, placed = rough_fit(shapes[at], lost[at])
+            start = np.where(lost[at][..., None], placed, shapes[at])
+            piece = _Piece(Surface(mean, Surface(shapes[0], triangles).subset(own).triangles))
+            found = piece.mend(start, lost[at], doubts[at], sensitivity)
             points[at], flagged[at], suspicion[seen] = found.points, found.flagged, found.suspicion
         return suspicion
 

@@ -59,7 +59,7 @@ class Predictor:
         """
         seen, mean, weights = shapes[:, self.nodes], self.mean[self.nodes], weights[:, self.nodes] + 1e-6
         poses = fit_pose(seen, mean, weights, scale=True)
-        weights /= weights.mean(axis=1, keepdims=True)
+        weights /= weights.max(axis=1, keepdims=True)
         modes, products = self._at_nodes
         size, rank = len(modes), self.scores.shape[1]
         prior = np.tile(AFFINE_FREEDOM * np.eye(size), (len(shapes), 1, 1))
