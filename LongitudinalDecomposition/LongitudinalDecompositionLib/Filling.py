@@ -33,7 +33,7 @@ def addDecomposition(name: str, source: Source, outcome: Decomposed) -> Generato
         _describe(result, analysis)
         result.refer("browser", add_node("vtkMRMLSequenceBrowserNode", _("{name} browser").format(name=name)))
         for role, sequence in sequences.items():
-            result.refer(role, result.play(f"{name}: {_titles()[role]}", sequence, source.shown))
+            result.refer(role, result.play(f"{name} - {_titles()[role]}", sequence, source.shown))
         times = analysis.cine.times_s
         result.browser.SetPlaybackRateFps(DEFAULT_FPS if times is None else 1 / np.diff(times).mean())
         result.browser.SetSelectedItemNumber(result.referenceFrame)
@@ -51,7 +51,7 @@ def addStrainMaps(result: MotionResult, maps: dict[str, tuple[np.ndarray, float]
         sequences[role] = yield from make_sequence(result.index, volume_frames(values, result.grid))
     with in_folder(_("Strain maps"), beside=result.node):
         for role, sequence in sequences.items():
-            result.refer(role, result.play(f"{result.name}: {_titles()[role]}", sequence))
+            result.refer(role, result.play(f"{result.name} - {_titles()[role]}", sequence))
             Display.colourHeatMap(result, role, maps[role][1])
     return list(sequences.values())
 
@@ -89,6 +89,8 @@ def _describe(result: MotionResult, analysis: CineAnalysis) -> None:
     result.set("times", analysis.cine.times_s)
     result.set("unit", analysis.length_unit)
     result.set("events", [asdict(event) for event in analysis.events])
+    kept = ("verdict", "rank_before", "rank_after", "folds")
+    result.set("slices", [{name: getattr(part, name) for name in kept} for part in analysis.slices])
     rhythms = analysis.slices[len(analysis.slices) // 2].rhythms
     result.set("rates", [rhythm.rate_per_minute for rhythm in rhythms if rhythm.rate_per_minute])
 

@@ -35,13 +35,14 @@ class LongitudinalDecompositionLogic(ScriptedLoadableModuleLogic):
         settings: motion.MotionSettings = motion.MotionSettings(),  # noqa: B008 - frozen
         region: Node | None = None,
         *,
+        keepOverlays: bool = False,
         run: Run = run_here,
     ) -> MotionResult:
         """Cine is a Sequence, its proxy or a MultiVolume. Region is an ROI, closed curve, segmentation or label map."""
         source = readCine(cine)
         mask = (drawnOn(region, source.grid, source.shown)[1] != 0).max(axis=0) if region else None
         fill = partial(Filling.addDecomposition, cine.GetName(), source)
-        return run(Task(partial(Work.decompose, source.clip, settings, mask), fill, (cine, region)))
+        return run(Task(partial(Work.decompose, source.clip, settings, mask, keepOverlays), fill, (cine, region)))
 
     def mapStrain(self, result: MotionResult, *, run: Run = run_here) -> list[Node]:
         """Sequences of area change, the two principal strains and |mu|."""

@@ -3,6 +3,7 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
+from robustanatomy.io import CineChoices
 from robustanatomy.motion import MotionSettings
 from robustanatomy.scene.forms import Control, set_items, set_rows
 from robustanatomy.scene.nodes import OUTPUT, Node, nodes_of
@@ -26,6 +27,7 @@ class LongitudinalDecompositionWidget(Panel):
         self.bindNode(ui.cineSelector, "cine", _isInput)
         self.bindNode(ui.regionSelector, "region")
         self.bindSettings(MotionSettings, ui.inputSection, ui.advancedSection)
+        self.bindSettings(CineChoices, ui.advancedSection, ui.advancedSection, only="keep_overlays")
         self.on(ui.sampleButton, "clicked()", self.logic.loadSample)
         self.addJob(ui.applyButton, self._decompose, self._adopt, self._noCine, ui.applyHint)
 
@@ -70,7 +72,8 @@ class LongitudinalDecompositionWidget(Panel):
 
     def _decompose(self, run: Run) -> None:
         cine, region = self.parameters.reference("cine"), self.parameters.reference("region")
-        self.logic.decompose(cine, self.parameters.settings(MotionSettings), region, run=run)
+        keep = self.parameters.settings(CineChoices).keep_overlays
+        self.logic.decompose(cine, self.parameters.settings(MotionSettings), region, keepOverlays=keep, run=run)
 
     def _adopt(self, result: MotionResult) -> None:
         Display.show(result)

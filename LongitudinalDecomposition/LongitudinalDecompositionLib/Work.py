@@ -7,8 +7,8 @@ import numpy as np
 
 from robustanatomy import io, motion, report
 from robustanatomy.io.clips import Clip
+from robustanatomy.io.overlays import to_grey
 from robustanatomy.motion.sampling import Sampler
-from robustanatomy.motion.strain import curves_of
 from robustanatomy.parallel import batches, run_all
 from robustanatomy.progress import Progress, portion
 from robustanatomy.report.movies import Movies
@@ -33,8 +33,10 @@ class Tracking:
     spacing: tuple[float, float]
 
 
-def decompose(clip: Clip, settings: motion.MotionSettings, region: np.ndarray | None, progress: Progress) -> Decomposed:
-    frames, anatomy = io.without_overlays(clip.pixels)
+def decompose(
+    clip: Clip, settings: motion.MotionSettings, region: np.ndarray | None, keepOverlays: bool, progress: Progress
+) -> Decomposed:
+    frames, anatomy = (to_grey(clip.pixels), None) if keepOverlays else io.without_overlays(clip.pixels)
     cine = motion.Cine(frames, clip.grid, clip.times_s, clip.spacing_known, anatomy)
     analysis = motion.analyse(cine, settings, region=region, progress=portion(progress, 0, ANALYSIS_SHARE))
     progress("Drawing the result", ANALYSIS_SHARE)
@@ -71,7 +73,5 @@ def carry(
         progress("Carrying", done / len(drawn))
         field = tracking.fields[k]
         carried[:, layer, k] = motion.carry(layers[layer, k], frame, field, tracking.spacing)
-        for value in set(np.unique(layers[layer, k]).tolist()) - {0}:
-            if (share := motion.pull_back(layers[layer, k] == value, field[frame], tracking.spacing)).any():
-                curves[layer].append(curves_of(share, field, tracking.spacing, k, value))
+        curves[layer] += motion.region_curves(layers[layer, k], frame, field, tracking.spacing, k)
     return carried, curves

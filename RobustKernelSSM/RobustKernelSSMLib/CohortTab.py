@@ -63,8 +63,7 @@ class CohortTab:
         return _("Choose at least {count} cases in the Cohort tab.").format(count=LEAST_CASES)
 
     def forget(self) -> None:
-        if self._checked and not self._checked.onDisk:
-            self._checked = None
+        self._checked = None
 
     def stop(self) -> None:
         self._pause.stop()
@@ -115,6 +114,7 @@ class CohortTab:
 
     def _list(self, cases: list[Checked]) -> None:
         set_rows(self.ui.caseTable, ((case.name, case.image, " ".join(case.problems)) for case in cases))
+        self.ui.caseTable.resizeRowsToContents()
 
     def _showChecked(self, cases: list[Checked]) -> None:
         self._list(sorted(cases, key=lambda case: not case.problems))

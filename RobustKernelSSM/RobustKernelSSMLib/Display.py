@@ -1,7 +1,6 @@
 """Showing reviews, models and segmentations in the views."""
 
 import numpy as np
-import slicer
 from slicer.i18n import tr as _
 
 from robustanatomy.scene import space, views
@@ -70,11 +69,12 @@ def showModel(model: Model) -> None:
 
 
 def showFit(fit: Fit) -> None:
-    views.show_in_usual_views(fit.part("scan"))
-    if node := fit.segmentation:
+    if views.show_in_usual_views(fit.part("scan")) and (node := fit.segmentation):
         node.CreateClosedSurfaceRepresentation()
-        centre = space.flipped(np.array(fit.get("centre")))
-        slicer.vtkMRMLSliceNode.JumpAllSlices(slicer.mrmlScene, *centre, slicer.vtkMRMLSliceNode.OffsetJumpSlice, 0)
+        bounds = np.array(fit.get("bounds"))
+        for view in views.USUAL_SLICES:
+            view.node.JumpSliceByOffsetting(*space.flipped(bounds.mean(axis=0)))
+        views.look_at(views.USUAL_3D, bounds)
 
 
 def _clearViews(kind: type[Result], shown: Result, roles: tuple[str, ...], ours: list[View]) -> None:

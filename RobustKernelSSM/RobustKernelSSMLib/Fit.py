@@ -27,7 +27,7 @@ class Fit(Result):
             fit.refer("scan", scan)
             fit.keep_report(page)
             if found.found:
-                fit.set("centre", found.points.mean(axis=0))
+                fit.set("bounds", [found.points.min(axis=0), found.points.max(axis=0)])
                 oneLayer = [Part(part.name, part.value, part.colour) for part in parts]
                 title = unique_name(_("{name} segmentation").format(name=scan.GetName()))
                 node = add_segmentation(title, oneLayer, [found.labels])

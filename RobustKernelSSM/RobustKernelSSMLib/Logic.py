@@ -126,7 +126,7 @@ class RobustKernelSSMLogic(ScriptedLoadableModuleLogic):
             return Model.add(Path(path).stem, io.model_bytes(io.load_model(path)))
 
     def createModeShapes(self, model: Model, modes: int = 3) -> list[Node]:
-        """The mean shape, then each of the first modes at both ends of its range. All but the mean are hidden."""
+        """The mean shape, then each of the first modes at both ends of its range. All start hidden."""
         shapes = model.shapeModel
         with all_or_nothing(), in_folder(unique_name(_("Mode shapes")), beside=model.node):
             nodes = [model.addShape(unique_name(_("Mean shape")), shapes.mean)]
@@ -134,7 +134,8 @@ class RobustKernelSSMLogic(ScriptedLoadableModuleLogic):
                 for weight in (-shapes.mode_limit, shapes.mode_limit):
                     name = _("Mode {number} at {weight} SD").format(number=mode + 1, weight=f"{weight:+.2g}")
                     nodes.append(model.addShape(unique_name(name), shapes.shape_at([0.0] * mode + [weight])))
-                    nodes[-1].SetDisplayVisibility(False)
+        for node in nodes:
+            node.SetDisplayVisibility(False)
         return nodes
 
     def backProject(self, model: Model, cohort: CohortSource, *, run: Run = run_here) -> list[Node]:

@@ -8,11 +8,12 @@ from slicer.i18n import tr as _
 
 from robustanatomy import io
 from robustanatomy.errors import InputError
+from robustanatomy.io import shape_tables
 from robustanatomy.scene.meshes import add_model, move_points, to_mesh
 from robustanatomy.scene.nodes import OUTPUT, Node, Stored, in_folder, store_bytes, unique_name
 from robustanatomy.scene.records import Result
 from robustanatomy.scene.segments import colour_of
-from robustanatomy.scene.tables import add_chart, add_series, add_table
+from robustanatomy.scene.tables import add_chart, add_series, add_table, as_columns
 from robustanatomy.shape import Evaluation, ShapeModel, Surface
 
 COLOURS = "Colours"
@@ -89,8 +90,7 @@ class Model(Result):
             for key, (title, axis) in measures.items():
                 series = [add_series(table, "modes", f"{one.method}_{key}", one.method) for one in evaluation.methods]
                 charts.append(add_chart(title, _("Modes"), axis, series))
-            errors = {f"{one.method}_error_mm": one.case_errors_mm[:, -1] for one in evaluation.methods}
-            add_table(_("{name} cases").format(name=name), {"case": evaluation.names, **errors})
+            add_table(_("{name} cases").format(name=name), as_columns(shape_tables.scores(evaluation)))
             self.refer("charts", *self.references("scoreChart"), *charts)
             self.set("evaluationFinding", evaluation.finding)
             self.keep_report(page)

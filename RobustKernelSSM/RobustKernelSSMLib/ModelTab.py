@@ -83,7 +83,11 @@ class ModelTab:
 
     def _createModeShapes(self) -> None:
         count = len(self.panel.logic.createModeShapes(self.panel.need(Model)))
-        self.panel.say(_("{count} shapes are in the model's folder of the Data module.").format(count=count))
+        self.panel.say(
+            _("{count} shapes are in the model's folder of the Data module. Click an eye there to see one.").format(
+                count=count
+            )
+        )
 
     def _evaluate(self, run: Run) -> None:
         parameters, self._evaluating = self.panel.parameters, self.panel.need(Model)

@@ -26,7 +26,7 @@ class RobustKernelSSMTest(ScriptedLoadableModuleTest):
         self.assertEqual({case["name"] for case in review.cases[: len(leaky)]}, leaky)
 
         self.delayDisplay("Building a model")
-        model = logic.buildModel(cases, settings=shape.ModelSettings(points=POINTS, effort=0.3))
+        model = logic.buildModel(cases, settings=shape.ModelSettings(points=POINTS, effort=0.4))
         logic.showModel(model)
         mean = slicer.util.arrayFromModelPoints(model.shapeNode).copy()
         model.setWeights([2.0])

@@ -17,7 +17,7 @@ class RobustKernelSSMWidget(Panel):
         self.segmentTab = SegmentTab(self)
 
     def enter(self) -> None:
-        self.cohortTab.forget()  # the cases may have been edited in another module
+        self.cohortTab.forget()  # the cases may have been edited meanwhile
         super().enter()
 
     def sceneChanged(self) -> None:

@@ -14,4 +14,4 @@ def sample_review(nodes):
 
 
 def sample_model(nodes):
-    return logic.buildModel(nodes, settings=shape.ModelSettings(points=POINTS, effort=0.3), run=once("model"))
+    return logic.buildModel(nodes, settings=shape.ModelSettings(points=POINTS, effort=0.4), run=once("model"))

@@ -14,7 +14,7 @@ import slicer
 import vtk
 from PIL import Image, ImageDraw, ImageFont, ImageQt
 from scipy.ndimage import map_coordinates
-from slicer_modules.driving import clear_scene, click_row, finish
+from slicer_modules.driving import cells, clear_scene, click_row, finish
 from slicer_modules.standin import app
 from vtkmodules.util.numpy_support import vtk_to_numpy
 
@@ -24,7 +24,8 @@ from robustanatomy.scene.segments import add_segmentation
 from robustanatomy.scene.volumes import add_cine
 from robustanatomy.shape import Part
 
-PANEL_WIDTH, WIDTH, HEIGHT, FOOTER = 440, 1280, 720, 22
+PANEL_WIDTH, WIDTH, HEIGHT, FOOTER = 440, 1280, 760, 22
+BULGE_FRAME = 250
 BONES = (Part("tibia", 1), Part("fibula", 2), Part("talus", 3))
 MANAGERS = {
     views.SLICE: ("ModelSlice", "ColorLegend", "Markups", "Segmentations2D"),
@@ -123,7 +124,7 @@ def load_cine(path):
     return add_cine(path.name.partition(".")[0], io.read_cine(path))[0]
 
 
-def with_bulge(frames, peak=250, centre=(0.4, 0.62), size=3.0, width=7.0):
+def with_bulge(frames, peak=BULGE_FRAME, centre=(0.4, 0.62), size=3.0, width=7.0):
     frames, pixels = frames.copy(), np.indices(frames.shape[2:], float)
     offset = pixels - np.multiply(centre, frames.shape[2:])[:, None, None]
     bump = np.exp(-(offset**2).sum(axis=0) / (2 * width**2))
@@ -143,6 +144,7 @@ def with_leak(case, radius_mm=11):
 
 def main(data, output):
     from LongitudinalDecompositionLib.Display import LAYOUT
+    from LongitudinalDecompositionLib.Result import MotionResult
     from RobustKernelSSMLib.Display import REVIEW_LAYOUT
 
     panel = app.open_panel("LongitudinalDecomposition")
@@ -150,7 +152,8 @@ def main(data, output):
     add_cine("Heart", replace(cine, frames=with_bulge(cine.frames)))
     finish(panel, panel.ui.applyButton)
     credit = "Heart MRI: Kunz, Ruschke and Heckel, Apache-2.0, with one bulge added."
-    show = partial(click_row, panel.ui.eventTable, 0)
+    nearest = np.argmin([abs(event["peak_frame"] - BULGE_FRAME) for event in panel.need(MotionResult).events])
+    show = partial(click_row, panel.ui.eventTable, int(nearest))
     save_window(panel, LAYOUT.rows, show, output / "LongitudinalDecomposition.jpg", credit)
 
     clear_scene()
@@ -161,7 +164,9 @@ def main(data, output):
     panel.ui.tabs.currentIndex = 1
     finish(panel, panel.ui.reviewButton)
     credit = "Ankles: Lenz et al., CC0, with one leak added."
-    show = partial(click_row, panel.ui.reviewTable, 0)
+    show = partial(
+        click_row, panel.ui.reviewTable, [row[0] for row in cells(panel.ui.reviewTable)].index(cases[3].name)
+    )
     save_window(panel, REVIEW_LAYOUT.rows, show, output / "RobustKernelSSM.jpg", credit)
 
 

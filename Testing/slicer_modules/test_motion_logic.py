@@ -22,6 +22,7 @@ from robustanatomy.motion import MotionSettings
 from robustanatomy.progress import silent
 from robustanatomy.scene.nodes import add_node, nodes_of
 from robustanatomy.scene.segments import add_segmentation, world_case
+from robustanatomy.scene.volumes import to_oriented
 from robustanatomy.shape import Part
 
 FROM_FIRST = MotionSettings(reference=0)
@@ -169,3 +170,41 @@ def test_a_failure_while_the_scene_is_filled_leaves_no_half_result(monkeypatch):
     with pytest.raises(ZeroDivisionError):
         logic.decompose(sequence)
     assert user_nodes() == before
+
+
+def test_a_correction_to_a_carried_segment_stays_with_its_frame():
+    result, labels = logic.decompose(cine_node(sliding_frames())[0]), np.zeros((1, ROWS, COLS), np.uint8)
+    labels[0, 10:20, 10:20] = 1
+    proxy = result.browser.GetProxyNode(
+        logic.carry(result, add_segmentation("drawn", [Part()], [Volume(labels, result.grid)]))
+    )
+    result.browser.SetSelectedItemNumber(2)
+    slicer.modules.segmentations.logic().SetBinaryLabelmapToSegment(
+        to_oriented(Volume(np.ones_like(labels), result.grid)), proxy, "Segment_1"
+    )
+    sizes = []
+    for frame in (3, 2):
+        result.browser.SetSelectedItemNumber(frame)
+        sizes.append(world_case(proxy).labels[0].voxels.sum())
+    assert sizes == [pytest.approx(100, abs=25), ROWS * COLS]
+
+
+def test_deleting_its_folder_deletes_the_whole_result():
+    sequence, _ = cine_node(sliding_frames())
+    tree, before = slicer.mrmlScene.GetSubjectHierarchyNode(), user_nodes()
+    result = logic.decompose(sequence)
+    result.set("grid", True)
+    logic.show(result)
+    logic.mapStrain(result)
+    tree.RemoveItem(tree.GetItemParent(tree.GetItemByDataNode(result.node)))
+    assert {node.GetName() for node in user_nodes() - before} == set()
+
+
+def test_burned_in_text_is_left_out_of_a_colour_clip_unless_it_is_to_be_kept():
+    frames = np.zeros((6, 1, 80, 100, 3), np.uint8)
+    frames[:, :, 30:70, 26:74] = sliding_frames()[..., None]
+    frames[:, :, 4:10, 4:40:2] = 255
+    sequence, _ = cine_node(frames)
+    for keep in (False, True):
+        result = logic.decompose(sequence, keepOverlays=keep)
+        assert slicer.util.arrayFromVolume(result.proxy("normal"))[:, 4:10].any() == keep

@@ -1,10 +1,11 @@
 from dataclasses import replace
+from functools import partialmethod
 
 import numpy as np
 import pytest
 import slicer
 from slicer_modules.cohort import CASES, POINTS, logic, sample_model, sample_review
-from slicer_modules.driving import MODULES, linear_transform, user_nodes
+from slicer_modules.driving import MODULES, linear_transform, once, user_nodes
 
 from robustanatomy import io, shape
 from robustanatomy.errors import InputError
@@ -22,7 +23,9 @@ def points(node):
     return slicer.util.arrayFromModelPoints(node).copy()
 
 
-def test_the_self_test_passes():
+def test_the_self_test_passes(monkeypatch):
+    # It builds the same model as the other tests here, so they share the work.
+    monkeypatch.setattr(type(logic), "buildModel", partialmethod(type(logic).buildModel, run=once("model")))
     MODULES["RobustKernelSSM"].runTest()
 
 

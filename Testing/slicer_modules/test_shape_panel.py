@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import slicer
-from slicer_modules.cohort import CASES, POINTS, logic, sample_model, sample_review
+from slicer_modules.cohort import CASES, logic, sample_model, sample_review
 from slicer_modules.driving import cells, click, click_row, finish, items, layers, open_scene, save_scene, wait_until
 from slicer_modules.standin.application import QFileDialog
 
@@ -19,7 +19,7 @@ from RobustKernelSSMLib.Review import Review
 @pytest.fixture
 def panel(open_panel):
     panel = open_panel("RobustKernelSSM")
-    panel.ui.CorrespondenceSettings_points.value = POINTS
+    panel.ui.CorrespondenceSettings_points.value = 400
     return panel
 
 

@@ -105,6 +105,7 @@ class Application:
         self._layout = self._attached(slicer.vtkMRMLLayoutLogic())
         self._layout.GetLayoutNode().AddObserver("ModifiedEvent", self._open_views, -1)
         self._open_views()
+        scene.AddObserver(scene.NodeAboutToBeRemovedEvent, _remove_item)
 
     def _attached(self, logic):
         logic.SetMRMLApplicationLogic(self._logic)
@@ -144,6 +145,15 @@ class Application:
         )
         sys.modules["slicer.ScriptedLoadableModule"] = scripted
         slicer.util.loadUI = widgets.load_ui
+
+
+@vtk.calldata_type(vtk.VTK_OBJECT)
+def _remove_item(scene, event, node):
+    """What the application's subject hierarchy logic does. Without it, removing a folder never ends."""
+    if not (scene.IsClosing() or node.IsA("vtkMRMLSubjectHierarchyNode")):
+        tree = scene.GetSubjectHierarchyNode()
+        if item := tree.GetItemByDataNode(node):
+            tree.RemoveItem(item, False, False)
 
 
 def _add_module(name, **members):

@@ -123,10 +123,10 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
     def bind(self, control: Control, name: str, default: Any) -> None:
         self._bind(control, name, lambda: self.parameters.get(name, default))
 
-    def bindSettings(self, kind: type[Settings], basicForm: Any, advancedForm: Any) -> None:
+    def bindSettings(self, kind: type[Settings], basicForm: Any, advancedForm: Any, only: str = "") -> None:
         """A control for each setting that the class itself declares, named in self.ui as in the parameter node."""
         for option in kind.options():
-            if option.name in vars(kind):
+            if option.name in vars(kind) and only in ("", option.name):
                 control = add_option((advancedForm if option.advanced else basicForm).layout(), option)
                 control.widget.objectName = name = setting_key(kind, option)
                 setattr(self.ui, name.replace(".", "_"), control.widget)

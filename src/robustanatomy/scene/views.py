@@ -37,6 +37,7 @@ class View:
 
 
 PLOT_VIEW = View(PLOT, "PlotView1", "P")  # the one of Slicer's own layouts
+USUAL_3D = View(THREE_D, "1")
 USUAL_SLICES = tuple(View(SLICE, name) for name in ("Red", "Yellow", "Green"))
 
 
@@ -100,11 +101,13 @@ def show_scan(logic: Node, scan: Node | None) -> None:
         logic.SnapSliceOffsetToIJK()
 
 
-def show_in_usual_views(scan: Node) -> None:
-    if show_layout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView):
-        for view in USUAL_SLICES:
-            if view.slice_logic.GetSliceCompositeNode().GetBackgroundVolumeID() != scan.GetID():
-                show_scan(view.slice_logic, scan)
+def show_in_usual_views(scan: Node) -> bool:
+    if not show_layout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView):
+        return False
+    for view in USUAL_SLICES:
+        if view.slice_logic.GetSliceCompositeNode().GetBackgroundVolumeID() != scan.GetID():
+            show_scan(view.slice_logic, scan)
+    return True
 
 
 def show_only_in(display: Node, views: Sequence[View]) -> None:
@@ -127,17 +130,19 @@ def keep_out_of(views: Sequence[View], nodes: Sequence[Node]) -> None:
 
 
 def look_at(view: View, points_lps: np.ndarray, towards_lps: Sequence[float] | None = None) -> None:
-    """Fill a 3D view with the points, seen from the front or so that one place on them shows."""
+    """Fill a 3D view with the points, seen from their broad side or so that one place on them shows."""
     points = space.flipped(points_lps)
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
-    facing = np.array([0, 1.0, 0])
+    width, depth, _height = np.ptp(points, axis=0)
+    facing = np.array([0, 1.0, 0] if width > depth else [1.0, 0, 0])
     if towards_lps is not None:
         outward = unit(space.flipped(np.array(towards_lps)) - centre)
         aside = unit(np.cross([0, 0, 1], outward) + facing / 100)
         facing = unit(outward * (1, 1, 0.3) + aside)  # partly in profile, or a bulge would look flat
-    view.node.SetBoxVisible(False)
-    view.node.SetAxisLabelsVisible(False)
-    view.node.SetLinkedControl(True)
+    if view != USUAL_3D:
+        view.node.SetBoxVisible(False)
+        view.node.SetAxisLabelsVisible(False)
+        view.node.SetLinkedControl(True)
     if camera := slicer.modules.cameras.logic().GetViewActiveCameraNode(view.node):
         camera.SetFocalPoint(centre)
         camera.SetPosition(centre + facing * CAMERA_DISTANCE * np.linalg.norm(points - centre, axis=1).max())
