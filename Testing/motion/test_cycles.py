@@ -62,4 +62,4 @@ def test_an_ordinary_cycle_that_the_clip_cuts_short_does_not(start):
 
 def test_beats_that_stop_before_the_clip_does_are_missed():
     (event,) = events_of(STEADY, within(STEADY, 13, 16, 0))
-    assert (event.kind, event.description.split()[0], event.last_frame) == ("timing", "missed", 299)
+    assert (event.kind, event.description, event.last_frame) == ("timing", "missed cycle", 299)

@@ -89,7 +89,7 @@ class Level:
         return batches(count, BATCH_PIXELS // self.target.size)
 
     def _error(self, sampler: Sampler, coefficients: np.ndarray, frames: slice) -> tuple[np.ndarray, np.ndarray]:
-        """How frames moved onto the reference differ from it, 0 where tissue has left the view; and where it has not."""
+        """How frames moved onto the reference differ from it, 0 where tissue has left the view; and what is in view."""
         position = self.grid.evaluate(coefficients + self.identity)
         warped, inside = sampler.at(position[:, 1], position[:, 0], frames)
         seen = inside.astype(np.float32)

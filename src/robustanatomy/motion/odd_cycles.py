@@ -114,6 +114,8 @@ def _summary(signs: list[_Sign], oscillation: Oscillation) -> OddCycle:
         [sign for sign in signs if sign.kind is kind] for kind in (EventKind.TIMING, EventKind.AMPLITUDE)
     )
     timing, depth = (max(each, key=lambda sign: sign.score, default=None) for each in (timings, depths))
+    if timing and timing.log_ratio > np.log(MISSED):
+        depth = None  # what is left of a missed cycle has no depth to speak of
     main = max((sign for sign in (timing, depth) if sign), key=lambda sign: sign.score)
     words = []
     if timing:  # an early beat is often followed by a longer pause, which is only its consequence

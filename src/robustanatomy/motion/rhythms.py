@@ -57,7 +57,9 @@ class Oscillation:
     def cycles(self) -> np.ndarray:
         """Cycles completed at each frame: whole at rest, a half at each peak."""
         crossings = self.crossings
-        count = (0.25 if self.swings[0] > 0 else 0.75) + np.arange(len(crossings)) / 2
+        rising = self.swings > 0
+        away = np.median(np.diff(crossings)[rising[:-1]]) / self.period  # the share of a cycle spent away from rest
+        count = np.cumsum(rising) + 0.5 + np.where(rising, -0.5, 0.5) * np.clip(away, 0.1, 0.9)
         reach = len(self.course)
         times = np.r_[crossings[0] - reach, crossings, crossings[-1] + reach]
         cycles = np.interp(
