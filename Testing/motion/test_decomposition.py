@@ -146,3 +146,10 @@ def test_the_papers_maps_leave_the_border_still(heart):
     result = motion.decompose(heart.frames[:40], method="paper")
     assert result.normal.any()
     assert not result.normal[:, [0, -1]].any()
+
+
+def test_dropped_frames_are_no_early_beat_where_the_frame_times_say_so():
+    kept = np.delete(np.arange(160), np.s_[66:78:2])
+    frames = motion.beating_heart(bulges=0).frames[kept]
+    assert [event.kind for event in motion.decompose(frames).events] == ["timing"]
+    assert motion.decompose(frames, frame_time=kept * 0.05).events == ()

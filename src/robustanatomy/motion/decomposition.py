@@ -73,7 +73,7 @@ def decompose_clip(
     displacement = registration.field(registration.steady * moves)
     describer = Describer(registration, displacement)
     oscillations = find_oscillations((modes.courses * modes.strengths)[:, :RHYTHM_MODES]) if moves else []
-    cycles = [describer.cycles(each) for each in oscillations]
+    cycles = [describer.cycles(each, times_s) for each in oscillations]
     judged = bool(oscillations) and len(displacement) >= FEWEST_CYCLES * oscillations[0].period
     rank = int(modes.strong.sum()) * moves
     events: list[Event] = []

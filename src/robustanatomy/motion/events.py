@@ -43,7 +43,7 @@ class Describer:
             events.append(self.local(start, self.registration.field(motion), max(each.score for each in group)))
         return events
 
-    def cycles(self, oscillation: Oscillation) -> tuple[Rhythm, list[Event]]:
+    def cycles(self, oscillation: Oscillation, times_s: np.ndarray | None) -> tuple[Rhythm, list[Event]]:
         """A rhythm and its odd cycles, which are placed where the rhythm moves tissue most."""
         course = oscillation.course.astype(np.float32)
         pattern = np.tensordot(course / (course @ course), self.registration.steady, axes=1)
@@ -56,7 +56,7 @@ class Describer:
                 unit * odd.departure,
                 odd.score,
             )
-            for odd in odd_cycles(oscillation)
+            for odd in odd_cycles(oscillation, times_s)
         ]
         return oscillation.rhythm(float(unit.max())), events
 

@@ -9,10 +9,10 @@ from .spline import REACH, SplineGrid
 
 # Penalties, against a data term that gives a textured pixel a weight of 1. They are light, because a clip's other
 # frames take out noise better than smoothness does.
-BENDING = 0.65
+BENDING = 0.8
 STRETCHING = 0.05
 DAMPING = 0.01  # keeps the system definite where an image is blank
-WINDOW_PIXELS = 4.5  # brightness and contrast are measured between knots this far apart
+WINDOW_PIXELS = 4.0  # brightness and contrast are measured between knots this far apart
 STIFF_STRETCHING, STIFF_WINDOW_PIXELS = 100.0, 10.0
 FLAT = 0.4  # contrast under this share of the image's own is noise, and is not amplified
 LARGEST_ERROR = 2.0  # in units of local contrast; a larger one is tissue that appeared, and pulls no harder

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ ODD_SCORE = 3.5  # deviations of the clip's own cycles
 LEAST_TIMING_SPREAD = 0.07
 LEAST_DEPTH_SPREAD = 0.08
 NEARBY_SWINGS = 8  # either way: "usual" follows a drifting rate
+END_ALLOWANCE = 1.1  # a swing that the clip cuts may hide this much of a cycle
 MISSED = 1.7  # times the usual length
 
 
@@ -42,11 +44,12 @@ class _Sign:
         return self.kind is other.kind and self.log_ratio * other.log_ratio > 0 and shared > 1e-6
 
 
-def odd_cycles(oscillation: Oscillation) -> list[OddCycle]:
+def odd_cycles(oscillation: Oscillation, times: np.ndarray | None = None) -> list[OddCycle]:
+    """times, of each frame, matter where frames are unevenly spaced."""
     if oscillation.whole.sum() < FEWEST_SWINGS - 2 or len(oscillation.swings) < FEWEST_SWINGS:
         return []
     signs: list[_Sign] = []
-    for sign in sorted((*_depths(oscillation), *_timings(oscillation)), key=lambda sign: -sign.score):
+    for sign in sorted((*_depths(oscillation), *_timings(oscillation, times)), key=lambda sign: -sign.score):
         if sign.score >= ODD_SCORE and not any(sign.repeats(other) for other in signs):
             signs.append(sign)
     groups: list[list[_Sign]] = []
@@ -85,7 +88,7 @@ def _finished(oscillation: Oscillation) -> np.ndarray:
     return (turns[:-1] >= margin) & (turns[1:] <= len(oscillation.course) - 1 - margin)
 
 
-def _timings(oscillation: Oscillation) -> Iterator[_Sign]:
+def _timings(oscillation: Oscillation, times: np.ndarray | None) -> Iterator[_Sign]:
     depth = np.abs(oscillation.swings)
     timed = _finished(oscillation) | (depth > 0.8 * np.median(depth))  # most of a swing is enough to time it
     crossings, last = oscillation.crossings[timed], len(oscillation.course) - 1
@@ -93,7 +96,9 @@ def _timings(oscillation: Oscillation) -> Iterator[_Sign]:
         return
     # Cycles from swing to swing and from turn to turn: wherever a hurried one starts, one of these spans it.
     marks = np.interp(np.arange(2 * len(crossings) - 1) / 2, np.arange(len(crossings)), crossings)
-    lengths = marks[4:] - marks[:-4]
+    frames = np.arange(last + 1)
+    clock = partial(np.interp, xp=frames, fp=frames if times is None else times)
+    lengths = clock(marks[4:]) - clock(marks[:-4])
     logs = np.zeros(len(lengths))
     spread = 0.0
     for kind in range(2):
@@ -105,7 +110,7 @@ def _timings(oscillation: Oscillation) -> Iterator[_Sign]:
     # At the clip's ends a cycle can only be known to be too long.
     usual = lengths / np.exp(logs)
     for start, end, length in ((0, crossings[1], usual[0]), (crossings[-2], last, usual[-1])):
-        if (log := np.log((end - start) / length / 1.1)) > 0:
+        if (log := np.log((clock(end) - clock(start)) / length / END_ALLOWANCE)) > 0:
             yield _Sign(EventKind.TIMING, start, end, log, log / spread)
 
 
