@@ -109,7 +109,7 @@ def test_cutting_a_shaft_does_not_drag_the_points_of_the_head():
         (lambda case: with_voxels(case, 0 * case.labels[0].voxels), "case_01: the segmentation is empty"),
         (
             lambda case: shape.Case.from_surface("odd", shape.Surface(sphere().points * 500, sphere().triangles)),
-            "odd: it has none",
+            "odd: it has nothing like",
         ),
         (
             lambda case: shape.Case.from_surface("nan", shape.Surface(sphere().points * np.nan, sphere().triangles)),
@@ -126,3 +126,12 @@ def test_one_odd_case_is_named(spoil, message):
 def test_too_few_cases_are_refused(job, count):
     with pytest.raises(InputError, match=f"at least {count + 1} cases, and has {count}"):
         job(cases()[:count])
+
+
+def test_a_mesh_of_another_organ_is_named():
+    stretches = [[9, 10, 90], [10, 11, 100], [11, 12, 95], [10, 12, 13]]
+    meshes = [
+        shape.Case.from_surface(str(s), shape.Surface(sphere().points * s, sphere().triangles)) for s in stretches
+    ]
+    with pytest.raises(InputError, match=r"13\]: it has nothing like"):
+        shape.correspond(meshes, SETTINGS)

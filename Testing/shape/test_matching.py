@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from shape_samples import cases, moved, with_voxels
+from shape_samples import cases, moved, sphere, with_voxels
 
 from robustanatomy import shape
 from robustanatomy.shape import Part
@@ -59,3 +59,17 @@ def test_problems_name_an_empty_case_a_missing_part_and_a_wrong_image():
     found = shape.problems([with_voxels(a, 0 * voxels), with_voxels(b, voxels % 2), moved(c, far), d])
     assert [len(own) for own in found] == [1, 1, 1, 0]
     assert "empty" in found[0][0] and "cap is missing" in found[1][0] and "outside the image" in found[2][0]
+
+
+def test_parts_of_the_same_size_are_told_apart_by_their_surfaces_where_values_disagree():
+    unit, triangles = sphere().points, sphere().triangles
+    ball, box = (shape.Surface(p / p.std(), triangles) for p in (unit, unit / np.abs(unit).max(axis=1, keepdims=True)))
+    named = [
+        shape.Case("a", (Part("ball", 1), Part("box", 2)), surfaces=(ball, box)),
+        shape.Case("b", (Part("box", 1), Part("ball", 2)), surfaces=(box, ball)),
+    ]
+    matching = matched([shape.Case("c", PLAIN, surfaces=(box, ball)), *named])
+    assert [(part.name, own.value) for part, own in zip(matching.parts, matching.own_parts[0], strict=True)] == [
+        ("ball", 2),
+        ("box", 1),
+    ]

@@ -90,3 +90,12 @@ def test_a_leak_in_a_mesh_is_mended_too():
     leak = (cases(leaks=True)[first.index].labels[0].voxels != true.voxels).sum() * true.grid.voxel_mm3
     assert first.name.endswith("leak") and first.changes[0].volume_mm3 == pytest.approx(leak, rel=0.3)
     assert dice(shape.rasterise(first.after, true.grid), true.voxels == 1) > 0.97
+
+
+@pytest.mark.parametrize(("usual", "odd"), [(20, 13), (14, 20)])
+def test_a_shaft_that_is_cut_longer_or_shorter_than_the_others_is_not_damage(usual, odd):
+    cut = [with_voxels(case, case.labels[0].voxels.copy()) for case in cases(count=12)]
+    for index, case in enumerate(cut):
+        voxels = case.labels[0].voxels
+        voxels[:24] = voxels[24] * (np.arange(24) >= (usual if index else odd))[:, None, None]
+    assert not any(case.changes for case in shape.repair(cut, replace(SETTINGS, points=400)).cases)

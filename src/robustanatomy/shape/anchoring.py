@@ -22,7 +22,7 @@ LENIENT = 0.11  # the same on the other side, so that a fit cannot claim a leak 
 LOOSE = 0.3  # the same while blind
 GAP_MARGIN = 0.03  # leaks are commoner than gaps
 STRETCH = 5.0  # the cost of unequal scaling, with which a fit can pass a gap off as a leak on another side
-MARGIN = 0.008  # a fit that was blind must be this much tighter than the plain one, which sound cases rarely are
+MARGIN = 0.11  # a fit that was blind must be this much tighter than the plain one, which sound cases rarely are
 ASTRAY_EDGE, ASTRAY = 0.07, 0.13  # a region astray ends at the first distance, and counts beyond the second
 # Damage begins with a step. A surface that drifts away, near and parallel, shows a wrong fit, and costs extra.
 RAMP, PARALLEL, RAMP_COST = (0.06, 0.19), 0.75, 2.5

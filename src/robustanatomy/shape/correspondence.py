@@ -47,8 +47,8 @@ def correspond(
     for i, row in zip(order, matching.own_parts, strict=True):
         if not any(row):
             wanted = ", ".join(part.title for part in matching.parts) or "none"
-            cause = f"it has none of the parts that most cases have ({wanted})"
-            raise InputError(cause, "Give the parts the same names or label values in all cases", cases[i].name)
+            cause = f"it has nothing like the parts that most cases have ({wanted})"
+            raise InputError(cause, "Leave it out, or name its parts as in the others", cases[i].name)
     targets = [
         [measured[i][part] if part else None for part in row] for i, row in zip(order, matching.own_parts, strict=True)
     ]

@@ -18,9 +18,10 @@ SMALL_DISC_POWER = 0.5  # sound anatomy has more small surprises than large ones
 # Damage inflates the spread that it is measured by, so the first rounds are lenient.
 FIRST_THRESHOLDS = (1.5, 2.2, 3.0)
 # Where most shapes are damaged, a doubtful region probably is too; where few are, it is probably anatomy.
-RARE_THRESHOLD, COMMON_THRESHOLD = 7.0, 4.6
+RARE_THRESHOLD, COMMON_THRESHOLD = 7.0, 5.2
 LAST_ROUNDS = 2
-INWARD = 1.5  # a leak drags the fit outwards, which looks like a dent elsewhere
+FEW_CASES = 16  # a few cases show little of what is normal: this doubles the thresholds for five
+INWARD = 1.7  # a leak drags the fit outwards, which looks like a dent elsewhere
 DOUBTED = 0.4  # a region that was left out of the fit from the start looks about twice as high
 MOST_REGIONS, MOST_DAMAGE = 3, 0.7
 EDGE = 1.25  # a region ends where the residual falls below this
@@ -67,9 +68,10 @@ class Detector:
             clean = np.where(
                 doubted[..., None], self._learn(shapes).fit(shapes, ~doubted, np.arange(len(shapes)))[0], shapes
             )
+        strictness = (1 + FEW_CASES / (len(shapes) - 1) ** 2) / sensitivity
         for turn in range(len(FIRST_THRESHOLDS) + LAST_ROUNDS):
-            common = min(1, 2 * np.mean(scores > RARE_THRESHOLD))
-            last = (RARE_THRESHOLD + common * (COMMON_THRESHOLD - RARE_THRESHOLD)) / sensitivity
+            common = min(1, 2 * np.mean(scores > RARE_THRESHOLD * strictness))
+            last = (RARE_THRESHOLD + common * (COMMON_THRESHOLD - RARE_THRESHOLD)) * strictness
             threshold = FIRST_THRESHOLDS[turn] / sensitivity if turn < len(FIRST_THRESHOLDS) else last
             sides, spread, scores, clean = self._round(shapes, self._learn(clean), sides == 0, doubted, threshold)
             if not sides.any():

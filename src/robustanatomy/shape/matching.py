@@ -9,14 +9,16 @@ import numpy as np
 
 from ..errors import InputError
 from .cases import Case, Part
-from .mesh import lengths, squared_distances
+from .mesh import lengths
+from .pose import misfit
 from .targets import Target
 from .voxels import bounding_box
 
 DEFAULT_NAME = re.compile(r"(segment|segmentation|label|mask|model)?\d*")
 SIDES = {"left", "right", "l", "r"}
-# Two parts are as far apart as the logarithms of their extents; other bones of an ankle lie 0.4 or more away.
+# Two parts are as far apart as the logarithms of their extents.
 UNLIKE = 0.7
+OTHER_ORGAN = 0.55  # the spread of those logarithms: a shaft cut to a third of its length stays below it
 SAME_VALUE_BONUS = 0.15
 PLACE_WEIGHT = 0.1  # enough to tell a left kidney from a right, too little to overrule a shape in another pose
 
@@ -30,6 +32,15 @@ class Matching:
     notes: tuple[tuple[str, ...], ...]  # for each case
 
 
+@dataclass(frozen=True, eq=False)
+class _Known:
+    """What a part can be recognised by."""
+
+    look: np.ndarray
+    target: Target
+    value: int | None  # None where the cases disagree
+
+
 def match_parts(targets: Sequence[dict[Part, Target]], by_shape: bool = False) -> Matching:
     """Match by name where most cases have names, else by label value; the other cases follow by shape.
 
@@ -40,19 +51,24 @@ def match_parts(targets: Sequence[dict[Part, Target]], by_shape: bool = False) -
         first = next(index for index, case in enumerate(targets) if len(case) == len(keys))
         keyed = [own if index == first else {} for index, own in enumerate(keyed)]
     looks = [_looks(case) for case in targets]
-    usual = [
-        np.median([look[own[key]] for own, look in zip(keyed, looks, strict=True) if key in own], 0) for key in keys
-    ]
-    parts = _common_parts(keyed, keys)
+    parts, usual = _common_parts(keyed, keys), []
+    for key in keys:
+        having = [(case, own[key]) for case, own in enumerate(keyed) if key in own]
+        values, (case, part) = {part.value for _, part in having}, having[0]
+        look = np.median([looks[case][part] for case, part in having], axis=0)
+        usual.append(_Known(look, targets[case][part], part.value if len(values) == 1 and not by_shape else None))
     rows, notes = [], []
-    for own, look in zip(keyed, looks, strict=True):
+    for own, look, found in zip(keyed, looks, targets, strict=True):
         row = [own.get(key) for key in keys]
         free = [part for part in look if part not in own.values() or (isinstance(keys[0], str) and not any(row))]
-        guessed = _by_shape({part: look[part] for part in free}, row, parts, usual, 0 if by_shape else SAME_VALUE_BONUS)
+        guessed = _by_shape({part: _Known(look[part], found[part], part.value) for part in free}, row, usual)
         row = [guessed.get(index, part) for index, part in enumerate(row)]
+        odd = [i for i, part in enumerate(row) if part and np.std(look[part][:3] - usual[i].look[:3]) > OTHER_ORGAN]
+        row = [None if index in odd else part for index, part in enumerate(row)]
         told = [f"{part.title} was taken for {parts[index].title}, by its shape." for index, part in guessed.items()]
         rows.append(tuple(row))
-        notes.append((*(() if by_shape else told), *_differences(list(look), row, parts)))
+        unlike = [f"{parts[index].title} looks nothing like that of the other cases." for index in odd]
+        notes.append((*(() if by_shape else told), *unlike, *_differences([] if odd else list(look), row, parts)))
     return Matching(parts, tuple(rows), tuple(notes))
 
 
@@ -143,18 +159,22 @@ def _looks(case: dict[Part, Target]) -> dict[Part, np.ndarray]:
     }
 
 
-def _by_shape(
-    free: dict[Part, np.ndarray], row: list[Part | None], parts: tuple[Part, ...], usual: list[np.ndarray], bonus: float
-) -> dict[int, Part]:
-    """For the places in row that are empty, the free parts that look most like what belongs there."""
+def _by_shape(free: dict[Part, _Known], row: list[Part | None], usual: list[_Known]) -> dict[int, Part]:
+    """For the places in row that are empty, the free parts that are most like what belongs there."""
     empty, own = [index for index, part in enumerate(row) if part is None], list(free)
     if not empty or not own:
         return {}
     from scipy.optimize import linear_sum_assignment
 
-    apart = np.sqrt(squared_distances(np.array(usual)[empty], np.array(list(free.values()))))
-    apart -= bonus * np.equal.outer([parts[index].value for index in empty], [part.value for part in own])
-    pairs = zip(*linear_sum_assignment(apart), strict=True)
+    apart = np.array([[lengths(usual[index].look - free[part].look) for part in own] for index in empty])
+    costs = np.where(apart < UNLIKE, apart, 100)
+    # A talus is as large as the end of a tibia, so where sizes leave a doubt, a fit of the surfaces decides.
+    for place, choice in np.argwhere(apart < UNLIKE):
+        wanted, offered = usual[empty[place]], free[own[choice]]
+        costs[place, choice] -= SAME_VALUE_BONUS * (wanted.value == offered.value)
+        if max((apart[place] < UNLIKE).sum(), (apart[:, choice] < UNLIKE).sum()) > 1:
+            costs[place, choice] += misfit(offered.target, wanted.target)
+    pairs = zip(*linear_sum_assignment(costs), strict=True)
     return {empty[place]: own[choice] for place, choice in pairs if apart[place, choice] < UNLIKE}
 
 

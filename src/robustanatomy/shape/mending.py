@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..parallel import run_all
+from .cuts import cut_ends
 from .damage import Damage, Detector
 from .mesh import Surface, averaging, components, dot, farthest_points, normals, radius_of, smooth_normals
 from .prediction import NODES, Inpainter, Predictor
@@ -93,7 +94,13 @@ class _Piece:
         if not damage.sides.any():
             return Mended(shapes, lost, damage.suspicion)
         damaged, prediction = self._outline(shapes, damage, detector)
-        return Mended(self._fill_damage(shapes, damaged, prediction), damaged | lost, damage.suspicion)
+        filled, suspicion = self._fill_damage(shapes, damaged, prediction), damage.suspicion
+        for case in np.flatnonzero(damaged.any(axis=1)):
+            damaged[case] &= ~cut_ends(
+                Surface(filled[case], self._mean.triangles), shapes[case], damaged[case], self._average
+            )
+        suspicion = np.where(damaged.any(axis=1), suspicion, np.minimum(suspicion, 1))
+        return Mended(np.where(damaged[..., None], filled, shapes), damaged | lost, suspicion)
 
     def _predict(self, examples: np.ndarray, shapes: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, Pose]:
         return Predictor.learn(examples, self._mean.points, self._nodes).fit(shapes, weights, np.arange(len(shapes)))

@@ -74,6 +74,11 @@ def part_pose(part: Target, reference: Target, pose: Pose) -> Pose:
     return found.poses[int(found.costs.argmin())]
 
 
+def misfit(part: Target, reference: Target) -> float:
+    """How badly a part fits a reference in its best pose, of either side: about 0.2 for the same bone."""
+    return float(_search([part.thinned(REFERENCE_SAMPLES)], [reference.thinned(REFERENCE_SAMPLES)]).costs.min())
+
+
 def _search(case: Parts, reference: Sequence[Target]) -> Candidates:
     pairs = [(part, fixed) for part, fixed in zip(case, reference, strict=True) if part]
     (start, axes, size), (end, fixed_axes, fixed_size) = (_frame(side) for side in zip(*pairs, strict=True))
