@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from robustanatomy import io, shape
+from robustanatomy import io, motion, shape
+from robustanatomy.geometry import Grid, Volume
 from robustanatomy.progress import silent
 
 from .harness import Row, timed
@@ -60,12 +61,13 @@ def _rate(name: str, update: Callable[[int], Any]) -> Row:
 
 
 def _motion(data: Path, panel: Any) -> Iterator[Row]:
-    from slicer_modules.pictures import load_cine
+    from slicer_modules.driving import clear_scene
 
-    from robustanatomy.geometry import Volume
     from robustanatomy.scene.segments import add_segmentation
+    from robustanatomy.scene.volumes import add_cine
 
-    logic, cine = panel.logic, load_cine(data / "cine" / "heart_free_breathing.npz")
+    logic, clip = panel.logic, io.read_cine(data / "cine" / "heart_free_breathing.npz")
+    cine, _ = add_cine("heart", clip)
     row, result = _job("Decompose 478 frames", lambda run: logic.decompose(cine, run=run))
     yield row
     yield _job("Map strain", lambda run: logic.mapStrain(result, run=run))[0]
@@ -75,6 +77,11 @@ def _motion(data: Path, panel: Any) -> Iterator[Row]:
     yield _job("Carry a segment", lambda run: logic.carry(result, drawn, run=run))[0]
     panel.ui.resultSelector.setCurrentNode(result.node)
     yield _rate("Next frame, in all sequences", result.browser.SetSelectedItemNumber)
+    clear_scene()
+    rows, cols = (np.linspace(0, size - 1, 256).astype(int) for size in clip.frames.shape[2:])
+    frames = np.concatenate([clip.frames, clip.frames[::-1]] * 2)[:1000, :, rows[:, None], cols]
+    large, _ = add_cine("large", motion.Cine(frames, Grid.upright(frames.shape[1:])))
+    yield _job("Decompose 256 x 256 x 1,000", lambda run: logic.decompose(large, run=run))[0]
 
 
 def _shape(data: Path, panel: Any) -> Iterator[Row]:

@@ -3,17 +3,24 @@
 import os
 import time
 
+import numpy as np
+
 
 def greet(name, progress):
     progress(name, 0.5)
     return name
 
 
+def arrays(progress):
+    square = np.arange(1500.0**2).reshape(1500, -1)
+    return square, square.T, square[::2, ::3], square[:0]
+
+
 def divide_by_zero(progress):
     return 1 / 0
 
 
-def die(progress):
+def die(*arguments, progress):
     os._exit(9)
 
 

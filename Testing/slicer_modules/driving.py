@@ -84,9 +84,8 @@ def open_scene(path):
 
 def user_nodes():
     """What a user would find in the Data module."""
-    return {
-        node for node in slicer.mrmlScene.GetNodes() if not node.GetHideFromEditors() and not node.GetSingletonTag()
-    }
+    shown = {node for node in slicer.mrmlScene.GetNodes() if not node.GetHideFromEditors()}
+    return {node for node in shown if not node.GetSingletonTag() and not node.IsA("vtkMRMLSubjectHierarchyNode")}
 
 
 def layers(view):

@@ -120,10 +120,6 @@ def save_window(panel, rows, show, path, credit=""):
     picture.save(path, quality=85, optimize=True)
 
 
-def load_cine(path):
-    return add_cine(path.name.partition(".")[0], io.read_cine(path))[0]
-
-
 def with_bulge(frames, peak=BULGE_FRAME, centre=(0.4, 0.62), size=3.0, width=7.0):
     frames, pixels = frames.copy(), np.indices(frames.shape[2:], float)
     offset = pixels - np.multiply(centre, frames.shape[2:])[:, None, None]

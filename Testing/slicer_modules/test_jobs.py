@@ -3,6 +3,7 @@ import sys
 from contextlib import closing
 from functools import partial
 
+import numpy as np
 import psutil
 import pytest
 from slicer_modules import child_work
@@ -16,6 +17,11 @@ def test_progress_and_the_result_come_back_in_any_script():
         wait_until(lambda: not job.running())
         job.running()
         assert (job.result(), job.step, job.done) == ("心臓", "心臓", 0.5)
+
+
+def test_arrays_of_any_layout_and_of_several_pieces_come_back_whole():
+    with closing(Job(partial(child_work.arrays))) as job:
+        assert all(map(np.array_equal, job.result(), child_work.arrays(None)))
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import time
 import numpy as np
 import pytest
 import slicer
+from slicer_modules import child_work
 from slicer_modules.clips import cine_node, sample_result, sliding_frames
 from slicer_modules.driving import (
     cells,
@@ -20,6 +21,7 @@ from slicer_modules.driving import (
 from slicer_modules.standin import app
 from slicer_modules.standin.application import QFileDialog
 
+from LongitudinalDecompositionLib import Work
 from LongitudinalDecompositionLib.Display import VIEWS
 from LongitudinalDecompositionLib.Result import CLIPS, MotionResult
 from robustanatomy.geometry import Volume
@@ -44,6 +46,7 @@ def test_two_clicks_show_three_clips_and_a_third_goes_to_an_event(panel):
         result.proxy(clip).GetID() for clip in CLIPS
     ]
     assert layers(VIEWS[0].tag).GetForegroundVolumeID() == result.proxy("heat").GetID()
+    assert slicer.modules.colors.logic().GetColorLegendDisplayNode(result.proxy("heat")).GetTitleText() == "mm"
     assert items(ui.cineSelector) == ["None", "Phantom"] and result.finding in ui.findingLabel.text
 
     click_row(ui.eventTable, len(cells(ui.eventTable)) - 1)
@@ -134,6 +137,14 @@ def test_an_error_in_the_child_says_what_to_do(panel):
     click(panel.ui.applyButton)
     wait_until(lambda: panel.ui.applyButton.text == "Apply")
     assert "from 0 to 5" in panel.ui.messageLabel.text and user_nodes() == before
+
+
+def test_a_child_that_dies_is_reported_and_the_panel_recovers(panel, monkeypatch, caplog):
+    monkeypatch.setattr(Work, "decompose", child_work.die)
+    cine_node(sliding_frames())
+    click(panel.ui.applyButton)
+    wait_until(lambda: panel.ui.applyButton.text == "Apply")
+    assert "status 9" in panel.ui.messageLabel.text and "status 9" in caplog.text and panel.ui.applyButton.enabled
 
 
 def test_deleting_the_region_does_not_choose_another(panel):

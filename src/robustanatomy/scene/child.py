@@ -30,8 +30,12 @@ def main(folder: Path) -> None:
         outcome = InputError("the computer ran out of memory", "Crop the input, or close other programs")
     except Exception:
         outcome = RuntimeError(traceback.format_exc())
+    # Arrays follow the pickle as they are, so that Slicer can read gigabytes a piece at a time.
+    buffers: list[pickle.PickleBuffer] = []
+    rest = pickle.dumps(outcome, 5, buffer_callback=buffers.append)
     with (folder / OUTCOME).open("wb") as file:
-        pickle.dump(outcome, file, pickle.HIGHEST_PROTOCOL)
+        pickle.dump((rest, [buffer.raw().nbytes for buffer in buffers]), file)
+        file.writelines(buffer.raw() for buffer in buffers)
 
 
 if __name__ == "__main__":

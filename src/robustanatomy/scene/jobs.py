@@ -7,16 +7,21 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Generator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from ..parallel import batches
 from . import child
 
 # The library spreads its work over the cores itself, and Slicer has no threadpoolctl to hold BLAS back.
 ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "VECLIB_MAXIMUM_THREADS": "1", "PYTHONUTF8": "1"}
 ERRORS = "errors.txt"
+PIECE_BYTES = 2**23  # read in a few milliseconds
 
 
 class Job:
@@ -46,12 +51,21 @@ class Job:
 
     def result(self) -> Any:
         """Wait for what the work returns, or raise what went wrong."""
+        return completed(self.receive())
+
+    def receive(self) -> Generator[None, None, Any]:
+        """The same, yielding after each piece that it reads."""
         if status := self._process.wait():
             errors = (self._folder / ERRORS).read_text(encoding="utf-8", errors="replace")
             raise RuntimeError(f"{errors}\nThe process ended with status {status}, perhaps for lack of memory or disk.")
         with (self._folder / child.OUTCOME).open("rb") as file:
-            outcome = pickle.load(file)
-        if isinstance(outcome, Exception):
+            rest, sizes = pickle.load(file)
+            buffers = [np.empty(size, np.uint8) for size in sizes]
+            for buffer in buffers:
+                for piece in batches(len(buffer), PIECE_BYTES):
+                    file.readinto(buffer[piece].data)
+                    yield
+        if isinstance(outcome := pickle.loads(rest, buffers=buffers), Exception):
             raise outcome
         return outcome
 
@@ -78,6 +92,15 @@ class Job:
                 env=os.environ | ENVIRONMENT,
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
+
+
+def completed(steps: Generator[None, None, Any]) -> Any:
+    """What a generator returns when nothing needs doing between its steps."""
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        return end.value
 
 
 def _import_root(module: str) -> Path:

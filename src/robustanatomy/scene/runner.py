@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Generator
-from contextlib import closing
 from typing import Any
 
 import qt
@@ -36,20 +35,19 @@ class Runner:
 
     def stop(self) -> None:
         self._timer.stop()
-        if self._job:
-            self._job.close()
-        self.task = self._job = self._filling = None
+        job, self.task, self._job, self._filling = self._job, None, None, None
+        if job:
+            job.close()
 
     def _tick(self) -> None:
         try:
-            if self._job and self._job.running():
+            if self._filling:
+                self._fill(self._filling)
+            elif self._job and self._job.running():
                 self._on_progress(self._job.step, self._job.done)
             elif self._job and self.task:
-                with closing(self._job) as job:
-                    self._job, self._filling = None, self.task.steps(job.result())
+                self._filling = _steps(self._job, self.task)
                 self._on_progress(_("Filling the scene"), 1)
-            elif self._filling:
-                self._fill(self._filling)
         except Exception as error:
             self.stop()
             self._on_error(error)
@@ -65,3 +63,7 @@ class Runner:
                 result = end.value
         self.stop()
         self._then(result)
+
+
+def _steps(job: Job, task: Task) -> Generator[None, None, Any]:
+    return (yield from task.steps((yield from job.receive())))

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ..progress import silent
-from .jobs import Job
+from .jobs import Job, completed
 from .nodes import Node, all_or_nothing
 
 
@@ -26,14 +26,6 @@ class Task:
     def finish(self, outcome: Any) -> Any:
         with all_or_nothing():
             return completed(self.steps(outcome))
-
-
-def completed(steps: Generator[None, None, Any]) -> Any:
-    try:
-        while True:
-            next(steps)
-    except StopIteration as end:
-        return end.value
 
 
 Run = Callable[[Task], Any]

@@ -15,8 +15,8 @@ from ..geometry import Grid, Volume
 from ..limits import VOXELS
 from ..motion import Cine
 from . import space
+from .jobs import completed
 from .nodes import Node, add_node
-from .tasks import completed
 
 
 def voxels_of(image: vtkImageData) -> np.ndarray:
