@@ -153,3 +153,18 @@ def test_dropped_frames_are_no_early_beat_where_the_frame_times_say_so():
     frames = motion.beating_heart(bulges=0).frames[kept]
     assert [event.kind for event in motion.decompose(frames).events] == ["timing"]
     assert motion.decompose(frames, frame_time=kept * 0.05).events == ()
+
+
+@pytest.mark.parametrize(
+    ("peaks", "width", "count"),
+    [((40, 88, 136), 1.6, 3), ((88, 104), 1.6, 1), ((100,), 10, 1), (range(8, 200, 16), 1.6, 0)],
+    ids=["three alike", "adjacent beats are one", "longer than a beat", "every beat is normal"],
+)
+def test_bulges_at_one_place_count_while_they_are_rare(peaks, width, count):
+    row, col = np.indices((64, 64))
+    course = sum(np.exp(-0.5 * ((np.arange(200) - peak) / width) ** 2) for peak in peaks)
+    bulge = np.multiply.outer(course, np.exp(-((row - 32) ** 2 + (col - 46) ** 2) / 50)[..., None] * [2, 0])
+    frames = motion.warp(motion.beating_heart(frames=200, bulges=0).frames, bulge, (1, 1))
+    events = motion.decompose(frames, reference=0).events
+    assert len(events) == count
+    assert all(course[event.peak_frame] > 0.8 for event in events)

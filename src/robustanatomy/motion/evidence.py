@@ -12,14 +12,14 @@ from .sampling import Sampler, blur, separable
 WINDOW_KNOTS = 1.5  # the deviation of the Gaussian window
 DETAIL_KNOTS = 0.15  # finer differences are noise; those wider than the window are brightness
 GAINS = np.array([1, 1.5], np.float32)  # where texture is weak, the registration finds only part of a motion
-MOST_MISFIT = 1 / 3  # of the usual picture's energy; with more left over, this is other tissue and not the same moved
+MOST_MISFIT = 0.42  # of the usual picture's energy; with more left over, this is other tissue and not the same moved
 LEAST_IN_VIEW = 0.7  # share of the window; tissue that left the view proves nothing
 
 
 def evidence(registration: Registration, normal: np.ndarray, peers: np.ndarray, at: tuple[int, int, int]) -> float:
     """How many times smaller the measured motion makes the frame's difference from its peers than any usual one.
 
-    at is a frame, a knot row and a knot column.
+    peers are frames of other cycles; at is a frame, a knot row and a knot column.
     """
     frame, clip = at[0], registration.clip
     grid = registration.grid
@@ -30,12 +30,12 @@ def evidence(registration: Registration, normal: np.ndarray, peers: np.ndarray, 
         windows.append((near, np.exp(-0.5 * distance[near] ** 2)))
         bases.append(basis[near])
     (rows, down), (cols, across) = windows
-    others = registration.measured[peers[frame]]
+    others = registration.measured[peers]
     rare = normal[frame] + GAINS[:, None, None, None] * (registration.measured[frame] - normal[frame])
     # The peers as they moved; then this frame as it seems to have, as it should have, and as each peer did.
     coefficients = np.concatenate([others, rare, normal[frame, None], others])
     own = len(others)
-    frames = np.r_[peers[frame], np.full(len(coefficients) - own, frame)]
+    frames = np.r_[peers, np.full(len(coefficients) - own, frame)]
     shift = separable(bases[0], coefficients * registration.zoom, bases[1])
     row, col = shift[:, 1] + rows[:, None], shift[:, 0] + cols
     (top, bottom), (left, right) = (

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 MOST_MODES = 32  # the last mode stands for the noise
+RARE = 0.4  # the largest share of the cycles that still counts as rare
 CLEAR_OF_NOISE = 2.0  # times the last mode's strength
 
 
@@ -33,10 +34,11 @@ class Modes:
         return self.strengths > max(CLEAR_OF_NOISE * self.strengths[-1], 1e-4 * self.strengths[0])
 
 
-def recurs(courses: np.ndarray, least_spread: float) -> np.ndarray:
-    """Whether each course has this share of its energy outside its busiest tenth of the frames."""
-    energy = np.sort(courses**2, axis=0)
-    return energy[: int(0.9 * len(energy))].sum(axis=0) > least_spread * energy.sum(axis=0)
+def recurs(courses: np.ndarray, period: float, least: float) -> np.ndarray:
+    """Whether each course reaches this share of its largest excursion in more than the rare few of its cycles."""
+    starts = np.linspace(0, len(courses), max(1, int(len(courses) / period)), endpoint=False).astype(int)
+    reach = np.maximum.reduceat(np.abs(courses - np.median(courses, axis=0)), starts)
+    return np.quantile(reach, 1 - RARE, axis=0) > least * reach.max(axis=0)
 
 
 def explained(motion: np.ndarray, courses: np.ndarray) -> np.ndarray:

@@ -16,8 +16,9 @@ from .surprise import find_peers, pooled, surprise
 
 RANKS = (4, 8, 16, 40)  # few modes at first, in which an event cannot hide; more once events carry little weight
 MODES = 64
-LEAST_SPREAD = 0.25  # a mode with less is an event, however strong
+LEAST_REACH = 0.3  # a mode that stays under this share of its peak in most cycles is an event, however strong
 TRUSTED_SCORE = 2.0  # deviations; a larger residual counts less and less in the next fit
+USUAL_SCORE = 4.0  # a peer above it may hold the same event again, and is no witness
 LEAST_SURPRISE = 6.0  # deviations, which noise does not reach in a million knots
 LEAST_PROOF = 5.0  # surprise times the logarithm of evidence: the greater the one, the less is asked of the other
 EDGE_SCORE = 3.0  # an event reaches as far as it has this surprise, and
@@ -56,7 +57,7 @@ class _Place:
 def split(registration: Registration, period: float) -> Split:
     motion = trusted = registration.measured
     for rank in RANKS:
-        normal, state = _fit(trusted, registration, rank, min(MODES, 4 * rank))
+        normal, state = _fit(trusted, registration, period, rank, min(MODES, 4 * rank))
         if rank == RANKS[0]:
             coarse = normal
         peers = find_peers(state, period)
@@ -68,14 +69,17 @@ def split(registration: Registration, period: float) -> Split:
 
     places, taken = [], np.zeros(scores.shape, bool)
     for peak in _peaks(scores, LEAST_SURPRISE):
-        if not taken[peak] and evidence(registration, normal, peers, peak) >= np.exp(LEAST_PROOF / scores[peak]):
+        usual = peers[peak[0]][scores[peers[peak[0]], *peak[1:]] < USUAL_SCORE]
+        if taken[peak] or len(usual) < 2:
+            continue
+        if evidence(registration, normal, usual, peak) >= np.exp(LEAST_PROOF / scores[peak]):
             frames, knots = _extent(smooth, scores, peak, int(CYCLES_SEARCHED * period))
             places.append(_Place(frames, knots & ~taken[frames], float(scores[peak])))
             taken[frames] |= knots
 
     normal = coarse
     for rank in REFIT_RANKS if places else REFIT_RANKS[-1:]:
-        normal, state = _fit(np.where(taken[:, None], normal, motion), registration, rank, MOST_MODES)
+        normal, state = _fit(np.where(taken[:, None], normal, motion), registration, period, rank, MOST_MODES)
     bursts = [_burst(place, registration, normal) for place in places]
     abnormal = np.zeros_like(motion)
     for burst in bursts:
@@ -84,10 +88,12 @@ def split(registration: Registration, period: float) -> Split:
     return Split(normal, abnormal, bursts, state.shape[1])
 
 
-def _fit(motion: np.ndarray, registration: Registration, rank: int, modes_seen: int) -> tuple[np.ndarray, np.ndarray]:
+def _fit(
+    motion: np.ndarray, registration: Registration, period: float, rank: int, modes_seen: int
+) -> tuple[np.ndarray, np.ndarray]:
     """The motion that its recurring modes explain, and each frame's scores in them."""
     modes = Modes.of(motion, registration.level.texture, modes_seen)
-    kept = np.flatnonzero(modes.strong & recurs(modes.courses, LEAST_SPREAD))[:rank]
+    kept = np.flatnonzero(modes.strong & recurs(modes.courses, period, LEAST_REACH))[:rank]
     return explained(motion, modes.courses[:, kept]), modes.courses[:, kept] * modes.strengths[kept]
 
 

@@ -17,7 +17,7 @@ WEAKEST_SLOWER = 0.05  # for a slower one, which has fewer cycles to prove itsel
 SAME_PATTERN = 0.85  # the cosine above which two rhythms can be told apart in time only
 RATE_GAP = 1.7  # two rhythms are at least this many times apart
 LOCKED = 0.6  # the share of a pattern's motion that, if another rhythm's phase predicts it, makes it a harmonic
-STEADY_SPREAD = 0.6  # a sine has 0.8; the ringing after one odd cycle has less
+STEADY_REACH = 0.6  # the ringing after one odd cycle dies down faster than this
 FULL_SWING = 0.45  # of the usual swing: a turn after this much always counts
 FAINT_SWING = 0.12  # a turn after this much counts where a cycle would be missing without it
 PHASE_HARMONICS = 6  # and no more than there are cycles, or they could fit any faster rhythm
@@ -120,7 +120,12 @@ def _second(scores: np.ndarray, first: _Peak, oscillation: Oscillation) -> _Peak
             break
         before, after = (_band(each @ peak.pattern, peak.period) for each in (scores, unlocked))
         strong = peak.period < first.period or peak.power >= WEAKEST_SLOWER * first.power
-        if strong and peak.clear and after.var() >= (1 - LOCKED) * before.var() and recurs(after, STEADY_SPREAD):
+        if (
+            strong
+            and peak.clear
+            and after.var() >= (1 - LOCKED) * before.var()
+            and recurs(after, peak.period, STEADY_REACH)
+        ):
             return peak
         allowed &= np.abs(log_rates + np.log(peak.period)) > 1.5 * BAND
     return None
