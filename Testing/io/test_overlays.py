@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from file_samples import texture, write_video
 from PIL import Image, ImageDraw
+from scipy.ndimage import gaussian_filter
 
 from robustanatomy import io
 
@@ -65,3 +66,23 @@ def test_doppler_colour_goes_dark_but_a_clip_that_is_all_colour_keeps_its_contra
     assert not io.without_overlays(pixels)[0][:, 0, 80:100, 100:130].any()
     green = io.without_overlays(pixels * np.array([0, 1, 0], np.uint8))[0]
     assert np.corrcoef(green[0, 0, :60].ravel(), frames[0, :60].ravel())[0, 1] > 0.99
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_fat_that_a_display_window_clips_is_neither_text_nor_a_trace(seed):
+    rng, (frames, _) = np.random.default_rng(seed), scan(True)
+    streaks = gaussian_filter(rng.normal(size=(40, COLS)), (0.7, 1.5))
+    frames[:, :40] = (220 + 110 * streaks / streaks.std() + rng.normal(0, 4, (COUNT, 40, COLS))).clip(0, 255)
+    assert (frames == 255).mean() > 0.05
+    assert io.without_overlays(frames[:, None])[1] is None
+
+
+@pytest.mark.parametrize(("screen", "shade"), [(0, 35), (255, 0), (150, 20)], ids=["faint", "on white", "on grey"])
+def test_faint_and_dark_text_is_blanked_too(screen, shade):
+    frames, disc = scan(False)
+    ink = Image.new("L", (COLS, ROWS))
+    ImageDraw.Draw(ink).text((4, 3), "QUILLFEATHER ZED 12.04.1987", 255, font_size=11)
+    share = np.asarray(ink) / 255
+    pixels = (np.where(disc, frames, screen) * (1 - share) + shade * share).astype(np.uint8)
+    anatomy = io.without_overlays(pixels[:, None])[1]
+    assert not anatomy[share > 0].any() and anatomy[disc].mean() > 0.95

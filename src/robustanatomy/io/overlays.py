@@ -1,8 +1,10 @@
 """What a scanner or viewer draws over the anatomy: text, scales, traces and Doppler colour.
 
-Ink is thin and bright. Text is ink that stays put and crowds together, and a trace is ink that runs a long way.
+Ink is thin, and brighter or darker than its ground. Text is ink that stays put and crowds together, and a trace
+is bright ink that runs a long way.
 """
 
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -14,13 +16,19 @@ LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # Brightness, as shares of the clip's range.
 COLOURED = 0.15  # channels differ by more than compression makes them
 INK_CONTRAST = 0.2
+FAINT_CONTRAST, BLACK = 0.08, 0.04  # on a black screen, far fainter ink can be read
 TRACE_CONTRAST, TRACE_BRIGHTNESS = 0.4, 0.9  # without colour, only the brightest lines are taken for drawn
+CLIPPED = 0.7  # a band of clipped fat that is hardly wider than a stroke has a ground this bright
 LIVE = 0.015  # the scan changes by more than this, and the screen around it by less
 STEADY = 0.2  # share of its contrast by which lossy compression makes text flicker
 # Lengths, in stroke widths.
 PIXELS_PER_STROKE = 110  # of the frame's longer side
 TEXT_WINDOW, TEXT_EDGES = (2, 6), 4.0  # a window of text has this many edges on an average row; a line has two
 TEXT_MARGIN = (2, 8)  # wide, since the last letters of a word may lie on bright tissue
+CLIPPED_REACH = 2  # the width of a window that holds the fringe of clipped tissue
+# Shares of the ink.
+STILL_SHARE = 0.5  # of that around a word, which is still
+ONE_CROSSING, TRAVELLING = 0.85, 0.1  # of a trace's columns; of its pixels, which are off its baseline
 # Shares of the picture.
 TRACE_LENGTH = 0.2  # of the width
 EDGE_BAND = 0.3  # traces run in this share of the height at the top or bottom
@@ -56,26 +64,56 @@ def find_anatomy(pixels: np.ndarray, picture: np.ndarray | None = None) -> np.nd
     stroke = max(3, max(bright.shape[1:]) // PIXELS_PER_STROKE | 1)
     ground = _opened(bright, stroke)
     ink = bright - ground
-    still = ink.min(axis=0)
-    still = (still > INK_CONTRAST) & (np.ptp(bright, axis=0) <= (STEADY * still if pixels.dtype == np.uint8 else 0))
+    flicker = STEADY if pixels.dtype == np.uint8 else 0.0
     coloured = _chroma(sample) > COLOURED * span
     coloured &= np.count_nonzero(coloured) < np.count_nonzero(bright > COLOURED) / 2
-    strong = (coloured & (ink > INK_CONTRAST)) | ((ink > TRACE_CONTRAST) & (bright > TRACE_BRIGHTNESS))
-    if picture is None and not (still.any() or (strong & _near_edge(strong.shape[1])).any()):
-        return None  # most clips end here, and need not wait for scipy to load
-    return _outside_ink(still, strong, np.ptp(ground, axis=0) > LIVE, stroke, picture)
+    coloured &= ink > INK_CONTRAST
+    strong = coloured | ((ink > TRACE_CONTRAST) & (bright > TRACE_BRIGHTNESS))
+    light = Ink.of(bright, ground, flicker)
+    dark = Ink.of(1 - bright, _opened(1 - bright, stroke), flicker)
+    if picture is None and not (light.still.any() or dark.still.any() or (strong & _near_edge(strong.shape[1])).any()):
+        return None  # such a clip need not wait for scipy to load
+    return _outside_ink(light, dark, strong, coloured, np.ptp(ground, axis=0) > LIVE, stroke, picture)
+
+
+@dataclass(frozen=True, eq=False)
+class Ink:
+    """Masks (rows, cols) of what is brighter than its ground. Dark ink is that of the negative."""
+
+    still: np.ndarray
+    lasting: np.ndarray  # in every frame, though the tissue under a letter's soft edge shows through
+    usual: np.ndarray  # thin and bright on an average frame, as fine tissue is too
+    clipped: np.ndarray  # broad and at the top of the range, where a display window holds tissue still
+
+    @classmethod
+    def of(cls, bright: np.ndarray, ground: np.ndarray, flicker: float) -> "Ink":
+        ink, top = bright - ground, ground.max(axis=0)
+        least, needed = ink.min(axis=0), np.where(top < BLACK, FAINT_CONTRAST, INK_CONTRAST)
+        still = (least > needed) & (np.ptp(bright, axis=0) <= flicker * least)
+        return cls(still, least > FAINT_CONTRAST, ink.mean(axis=0) > needed, top > CLIPPED)
 
 
 def _outside_ink(
-    still: np.ndarray, strong: np.ndarray, live: np.ndarray, stroke: int, picture: np.ndarray | None
+    light: Ink,
+    dark: Ink,
+    strong: np.ndarray,
+    coloured: np.ndarray,
+    live: np.ndarray,
+    stroke: int,
+    picture: np.ndarray | None,
 ) -> np.ndarray | None:
-    """Still ink is (rows, cols); strong ink is that of each frame."""
+    """Strong and coloured ink are those of each frame."""
     from scipy import ndimage
 
-    text, traces = _text(still, strong.max(axis=0), stroke), _traces(strong)
-    if picture is None and not (text.any() or traces.any()):
+    changing = strong.max(axis=0)
+    light_text, dark_text = _text(light, changing, stroke), _text(dark, np.zeros_like(changing), stroke)
+    dark_text &= _is_writing(dark, dark_text, stroke)
+    traces = _traces(strong, coloured, stroke)
+    if picture is None and not (traces.any() or dark_text.any() or _is_writing(light, light_text, stroke)):
         return None
-    drawn = ndimage.maximum_filter(text, [side * stroke + 1 for side in TEXT_MARGIN]) | ndimage.maximum_filter(still, 3)
+    text = light_text | dark_text
+    marks = light.still & ~ndimage.maximum_filter(light.clipped, CLIPPED_REACH * stroke + 1)
+    drawn = ndimage.maximum_filter(text, [side * stroke + 1 for side in TEXT_MARGIN]) | ndimage.maximum_filter(marks, 3)
     drawn |= ndimage.maximum_filter(ndimage.grey_closing(traces, 2 * stroke + 1), stroke + 2)
     anatomy = _scan_area(live, drawn, stroke) & ~drawn
     return anatomy if picture is None else anatomy & picture
@@ -106,14 +144,30 @@ def _chroma(pixels: np.ndarray) -> np.ndarray:
     return _brightest(pixels) - reduce(np.minimum, np.moveaxis(pixels, -1, 0))
 
 
-def _text(still: np.ndarray, changing: np.ndarray, stroke: int) -> np.ndarray:
+def _crowded(still: np.ndarray, stroke: int) -> np.ndarray:
     from scipy import ndimage
 
     height, width = (side * stroke for side in TEXT_WINDOW)
     edges = np.diff(still, axis=1, prepend=False).astype(np.float32)
-    crowded = ndimage.uniform_filter(edges, (height, width), mode="constant") * width >= TEXT_EDGES
+    return ndimage.uniform_filter(edges, (height, width), mode="constant") * width >= TEXT_EDGES
+
+
+def _is_writing(ink: Ink, text: np.ndarray, stroke: int) -> bool:
+    """Still tissue is a part of finer tissue that flickers, or a fringe of clipped tissue. Letters stand alone."""
+    from scipy import ndimage
+
+    alone = text & ink.still & ~ndimage.maximum_filter(ink.clipped, CLIPPED_REACH * stroke + 1)
+    window = [2 * side * stroke for side in TEXT_WINDOW]
+    own, usual = (ndimage.uniform_filter(mask.astype(np.float32), window) for mask in (alone, ink.usual))
+    return bool((_crowded(alone, stroke) & (own > STILL_SHARE * usual)).any())
+
+
+def _text(own: Ink, changing: np.ndarray, stroke: int) -> np.ndarray:
+    from scipy import ndimage
+
+    still, crowded, width = own.still, _crowded(own.still, stroke), TEXT_WINDOW[1] * stroke
     # A word's neighbours on its line go with it, however sparse their letters are, and so does a running clock.
-    ink = still | (changing & (crowded & still).any(axis=1, keepdims=True))
+    ink = still | ((changing | own.lasting) & (crowded & still).any(axis=1, keepdims=True))
     lines = ndimage.maximum_filter(ink, (stroke, width))
     return ink & ndimage.binary_propagation(crowded & lines, mask=lines)
 
@@ -122,20 +176,30 @@ def _near_edge(rows: int) -> np.ndarray:
     return (np.abs(np.linspace(-0.5, 0.5, rows)) > 0.5 - EDGE_BAND)[:, None]
 
 
-def _traces(strong: np.ndarray) -> np.ndarray:
+def _traces(strong: np.ndarray, coloured: np.ndarray, stroke: int) -> np.ndarray:
     from scipy import ndimage
 
     near_edge = _near_edge(strong.shape[1])
     swept = np.zeros(strong.shape[1:], bool)
-    for frame in strong[(strong & near_edge).any(axis=(1, 2))]:
+    lasting = ndimage.maximum_filter(strong.mean(axis=0) > 0.5, 3)
+    for index in np.flatnonzero((strong & near_edge).any(axis=(1, 2))):
+        frame = strong[index]
         pieces, _ = ndimage.label(ndimage.maximum_filter(frame, 3))
         for number, box in enumerate(ndimage.find_objects(pieces), 1):
             height, width = (side.stop - side.start for side in box)
             if width >= max(TRACE_LENGTH * frame.shape[1], height) and near_edge[box[0]].mean() > 0.5:
-                swept[box] |= pieces[box] == number
+                line = (pieces[box] == number) & frame[box]
+                if coloured[index][box][line].mean() > 0.5 or _is_pen_line(line, lasting[box], stroke):
+                    swept[box] |= pieces[box] == number
     # Compression and bright tissue break a trace up. The short pieces lie in the same strip as the long ones.
     strip = ndimage.maximum_filter(swept.any(axis=1), len(swept) // 10 | 1)
     return swept | (strong.max(axis=0) & strip[:, None])
+
+
+def _is_pen_line(line: np.ndarray, lasting: np.ndarray, stroke: int) -> bool:
+    """A trace crosses each column once, and its spikes travel. Bright fat is ragged, and stays about where it is."""
+    crossings = np.count_nonzero(np.diff(line, axis=0, prepend=False) & line, axis=0)
+    return bool((crossings == 1).mean() > ONE_CROSSING and (~lasting[line]).mean() > TRAVELLING)
 
 
 def _scan_area(live: np.ndarray, drawn: np.ndarray, stroke: int) -> np.ndarray:
