@@ -10,6 +10,7 @@ from ..errors import InputError
 from .choices import CineChoices, choose_series
 from .clips import Clip, check_size, check_slice, even_times
 from .dicom import Frame, find_series, read_pixels
+from .numbering import EVEN, MOSTLY, RESTORE, first_gap
 from .paths import natural_order
 
 DAY_S = 86_400
@@ -19,7 +20,7 @@ ONE_SLICE = "Restore the missing files, or pick one slice with --slice"
 def read_dicom_clip(files: Sequence[Path], choices: CineChoices) -> Clip:
     moving = {series.name: series for series in find_series(files) if max(map(len, series.slices)) > 1}
     if not moving:
-        raise InputError("it holds a single frame of each slice", "Give the whole folder of a cine series")
+        raise InputError("no series in it has more than one frame of a slice", "Give the whole folder of a cine series")
     series = choose_series(moving, choices.series)
     if choices.slice is not None:
         check_slice(choices.slice, len(series.slices))
@@ -30,6 +31,8 @@ def read_dicom_clip(files: Sequence[Path], choices: CineChoices) -> Clip:
     grid = series.grid(ONE_SLICE)
     check_size(counts[0], *grid.shape)
     ordered, times = zip(*map(_in_time, series.slices), strict=True)
+    for frames, own_times in zip(ordered, times, strict=True):
+        _check_whole(frames, own_times)
     pixels = read_pixels([frame for moment in zip(*ordered, strict=True) for frame in moment])
     first = ordered[0][0]
     times_s = None if any(own is None for own in times) else np.median([own - own[0] for own in times], axis=0)
@@ -39,6 +42,7 @@ def read_dicom_clip(files: Sequence[Path], choices: CineChoices) -> Clip:
 def _in_time(frames: list[Frame]) -> tuple[list[Frame], np.ndarray | None]:
     """One slice's frames in order, with their times if the header has any."""
     frames = sorted(frames, key=_stored_order)
+    _check_once_each(frames)
     trigger = _numbers(frames, "TriggerTime", "NominalCardiacTriggerDelayTime") / 1000
     clock = _clock(frames)
     step = _step_between_resets(trigger)
@@ -51,6 +55,36 @@ def _in_time(frames: list[Frame]) -> tuple[list[Frame], np.ndarray | None]:
         return frames, _stated_times(frames, step)
     order = np.argsort(times)
     return [frames[index] for index in order], times[order]
+
+
+def _check_once_each(frames: list[Frame]) -> None:
+    """A second export gives a frame a new UID. Frames that no tag tells apart are in the order of their names."""
+    seen: dict[str, Frame] = {}
+    twins = []
+    for frame in frames:
+        first = seen.setdefault(repr((frame.index, {**frame.tags, "SOPInstanceUID": None})), frame)
+        if first is not frame:
+            twins.append(f"{first.path.name} and {frame.path.name}")
+    if twins and len(seen) >= len(twins) and len(seen) > 1:
+        raise InputError(f"{twins[0]} are the same frame", "Keep one export of the series in the folder")
+
+
+def _check_whole(frames: list[Frame], times_s: np.ndarray | None) -> None:
+    """A frame that is missing would pass for a jump of the tissue."""
+    if len({frame.path for frame in frames}) < len(frames):
+        return  # a multi-frame file cannot lose one
+    numbers = _numbers(frames, "InstanceNumber")
+    # A scanner that pauses numbers its frames without a gap, so the times count only where there are no numbers.
+    ticks = numbers if _distinct(numbers) else times_s
+    phases = np.diff(_numbers(frames, "TriggerTime"))
+    if np.allclose(phases, phases[0], rtol=EVEN) and phases[0] > 0:
+        ticks = None  # even phases are whole, however the files are numbered
+    if ticks is not None and (gap := first_gap(np.abs(np.diff(ticks)))) is not None:
+        cause = f"a frame is missing between {frames[gap].path.name} and {frames[gap + 1].path.name}"
+        raise InputError(cause, RESTORE)
+    stated = int(frames[0].tags.get("CardiacNumberOfImages", 0))
+    if MOSTLY * stated < len(frames) < stated:
+        raise InputError(f"a slice has {len(frames)} of the {stated} phases in its header", "Restore the missing files")
 
 
 def _stored_order(frame: Frame) -> tuple:

@@ -1,8 +1,6 @@
 """Clips as TIFF stacks, folders of numbered pictures, videos and numpy archives."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +12,7 @@ from ..limits import CINE_PIXELS, FRAME_PIXELS
 from .archives import read_arrays
 from .choices import CineChoices, choose_series
 from .clips import Clip, check_size, even_times
+from .numbering import Run
 from .paths import DAMAGED, reading
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
@@ -22,33 +21,12 @@ STACK_SUFFIXES = (".tif", ".tiff", ".gif")
 VIDEO_CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mp4", ".avi": "avi", ".mkv": "matroska", ".webm": "matroska"}
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "um": 1e-3, "micron": 1e-3, "microns": 1e-3, "\\u00B5m": 1e-3}
 SECONDS = {"sec": 1.0, "s": 1.0, "ms": 1e-3, "msec": 1e-3, "min": 60.0}
-STRAY_SHARE = 0.2  # numbered pictures that are fewer than this share of the longest run are no series
+SPARE_FRAMES = 3  # a whole video may fall this far short of the length in its header
 DESCRIPTION, X_RESOLUTION, Y_RESOLUTION = 270, 282, 283  # TIFF tags
 
 
-@dataclass(frozen=True)
-class Run:
-    """Pictures whose names differ only in their numbers."""
-
-    name: str
-    files: list[Path]
-
-    def __str__(self) -> str:
-        return f"'{self.name}' ({len(self.files)} pictures)"
-
-
-def numbered_runs(files: Sequence[Path]) -> dict[str, Run]:
-    runs: dict[str, Run] = {}
-    for file in files:
-        if re.search(r"\d", file.stem):
-            name = re.sub(r"\d+", "#", file.name.casefold())
-            runs.setdefault(name, Run(name, [])).files.append(file)
-    longest = max((len(run.files) for run in runs.values()), default=0)
-    return {name: run for name, run in runs.items() if len(run.files) > max(1, STRAY_SHARE * longest)}
-
-
 def read_picture_run(runs: dict[str, Run], choices: CineChoices) -> Clip:
-    files = choose_series(runs, choices.series and choices.series.casefold()).files
+    files = choose_series(runs, choices.series and choices.series.casefold()).in_order()
     frames: list[np.ndarray] = []
     for file in files:
         with reading(file, "a picture"), open_picture(file) as picture:
@@ -58,6 +36,8 @@ def read_picture_run(runs: dict[str, Run], choices: CineChoices) -> Clip:
             frames.append(picture_pixels(picture))
             if frames[-1].shape[:2] != frames[0].shape[:2]:
                 raise InputError(f"its size is not that of {files[0].name}", "Give pictures of one size")
+            if frames[-1].itemsize != frames[0].itemsize:
+                raise InputError(f"its bit depth is not that of {files[0].name}", "Export all frames in one way")
     return Clip.flat(np.stack(np.broadcast_arrays(*frames)), None, None)
 
 
@@ -74,7 +54,10 @@ def read_stack(path: Path) -> Clip:
         channels = int(notes.get("channels", 1))
         slices = int(notes.get("slices", 1)) if int(notes.get("frames", 1)) > 1 else 1
         check_size(count // (channels * slices), channels * slices, picture.height, picture.width)
-        pixels = np.stack([picture_pixels(page) for page in ImageSequence.Iterator(picture)])
+        pages = [picture_pixels(page) for page in ImageSequence.Iterator(picture)]
+    if odd := [number for number, page in enumerate(pages) if page.shape[:2] != pages[0].shape[:2]]:
+        raise InputError(f"page {odd[0]} has another size than page 0", "Save the frames alone, without thumbnails")
+    pixels = np.stack(np.broadcast_arrays(*pages))
     pixels = pixels.reshape(-1, slices, channels, *pixels.shape[1:])
     pixels = pixels[:, :, 0] if channels == 1 else pixels.mean(axis=2, dtype=np.float32)
     unit_mm = MILLIMETRES.get(notes.get("unit", ""))
@@ -95,6 +78,10 @@ def read_video(path: Path) -> Clip:
         stream = container.streams.video[0]
         stream.codec_context.thread_type = "AUTO"
         promised, rate = stream.frames, float(stream.average_rate or 0)
+        if not promised and len(container.streams) == 1:  # Matroska states only a duration, that of its longest track
+            promised = round((container.duration or 0) / av.time_base * rate)
+        elif not promised and (length := stream.metadata.get("DURATION")):
+            promised = round(rate * float(np.polyval([float(piece) for piece in length.split(":")], 60)))
         check_size(max(promised, 1), stream.codec_context.height, stream.codec_context.width)
         for frame in container.decode(stream):
             check_size(len(frames) + 1, frame.height, frame.width)
@@ -103,20 +90,26 @@ def read_video(path: Path) -> Clip:
     times_s = np.array(times, float)
     if not (np.diff(times_s) > 0).all():
         times_s = np.arange(len(frames)) / (rate or np.nan)
-    if len(frames) < promised and np.ptp(times_s) * rate < promised - 3:  # dropped frames leave the duration whole
+    # Dropped frames leave the duration whole.
+    if len(frames) < promised and times_s.max(initial=0) * rate < promised - SPARE_FRAMES:
         raise InputError(f"it is cut short: it holds {len(frames)} of {promised} frames", DAMAGED)
     return Clip.flat(np.stack(frames), None, times_s)
 
 
 def read_archive(path: Path) -> Clip:
     arrays = read_arrays(path, CINE_PIXELS)
+    if len(stacks := [array for array in arrays.values() if array.ndim == 3]) == 1:
+        arrays = {"frames": stacks[0], **arrays}
     if "frames" not in arrays or arrays["frames"].ndim != 3 or arrays["frames"].dtype.kind not in "uif":
         raise InputError("it has no array named frames of shape (frames, rows, cols)", "Save the clip under that name")
     frames = arrays["frames"]
     check_size(*frames.shape)
-    rows_mm, cols_mm = np.broadcast_to(arrays.get("spacing", np.nan), 2).tolist()
+    spacing, step_s = np.ravel(arrays.get("spacing", np.nan)), np.ravel(arrays.get("frame_time", 0))
+    if len(spacing) not in (1, 2) or len(step_s) != 1:
+        raise InputError("its spacing is not (row, column), or its frame_time not one number", "Save them so")
+    rows_mm, cols_mm = np.broadcast_to(spacing, 2).tolist()
     spacing_mm = (rows_mm, cols_mm) if rows_mm > 0 and cols_mm > 0 else None
-    return Clip.flat(frames, spacing_mm, even_times(len(frames), float(arrays.get("frame_time", 0))))
+    return Clip.flat(frames, spacing_mm, even_times(len(frames), float(step_s[0])))
 
 
 def open_picture(path: Path) -> Any:

@@ -14,6 +14,7 @@ from .cine_dicom import read_dicom_clip
 from .cine_rasters import read_raster_clip
 from .clips import Clip, check_slice
 from .dicom import dicom_files
+from .numbering import numbered_runs
 from .overlays import find_anatomy, to_grey
 from .paths import VOLUME_SUFFIXES, files_in, reading, suffix
 from .volumes import flatten, read_labels
@@ -27,7 +28,7 @@ def read_cine(path: str | Path, choices: CineChoices | None = None) -> Cine:
     with reading(path, "a clip"):
         clip = _read_clip(path, choices)
         if len(clip.pixels) < 2:
-            raise InputError("it holds a single frame", "Give a clip of frames through time")
+            raise InputError("it holds a single frame", "Give a clip of frames through time, or their folder")
     times_s = clip.times_s
     times_s = times_s - times_s[0] if times_s is not None and (np.diff(times_s) > 0).all() else None
     if choices.keep_overlays:
@@ -39,7 +40,7 @@ def read_cine(path: str | Path, choices: CineChoices | None = None) -> Cine:
 
 def clips_in(folder: Path) -> list[Path]:
     """The files that are each a whole clip, unless the folder is itself one: DICOM frames or numbered pictures."""
-    if any(dicom_files(folder, deep=False)) or pictures.numbered_runs(files_in(folder, pictures.PICTURE_SUFFIXES)):
+    if any(dicom_files(folder, deep=False)) or numbered_runs(files_in(folder, pictures.PICTURE_SUFFIXES)):
         return []
     return files_in(folder, (*VOLUME_SUFFIXES, *pictures.STACK_SUFFIXES, *pictures.VIDEO_CONTAINERS, ".npz"))
 
@@ -92,7 +93,7 @@ def _read_clip(path: Path, choices: CineChoices) -> Clip:
         clip = pictures.read_archive(path)
     elif files := list(dicom_files(path)):
         return read_dicom_clip(files, choices)
-    elif runs := pictures.numbered_runs(files_in(path, pictures.PICTURE_SUFFIXES)):
+    elif runs := numbered_runs(files_in(path, pictures.PICTURE_SUFFIXES)):
         clip = pictures.read_picture_run(runs, choices)
     elif path.is_dir():
         raise InputError("it holds neither DICOM files nor numbered pictures", "Give each clip as an input of its own")

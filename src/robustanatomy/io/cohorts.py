@@ -29,6 +29,7 @@ from .volumes import read_labels, read_volume
 
 SHAPE_SUFFIXES = VOLUME_SUFFIXES + MESH_SUFFIXES
 FORMATS = "a label map (NIfTI, NRRD, MetaImage), a .seg.nrrd or a mesh (STL, PLY, OBJ, VTK, VTP)"
+FEW_LABELS, SPECKLED = 20, 0.6  # in an atlas, far fewer than this share of voxels differ from their neighbour
 # What people and nnU-Net add to a case's name to tell its files apart.
 ROLE_WORDS = r"([-_. ](0000|seg|segmentation|label|labels|labelmap|mask|gt|img|image|volume))+$"
 
@@ -142,10 +143,21 @@ def _label_case(path: Path, name: str) -> Case:
             Part(one.name, one.value, one.colour, one.layer) for one in segments if one.value in present[one.layer]
         ]
     elif len(layers) == 1:
+        _check_is_labels(layers[0].voxels, len(present[0]))
         parts = [Part(value=value) for value in present[0]]
     else:
         raise InputError(f"it holds {len(layers)} volumes", "Give one 3D label map, or a .seg.nrrd, for each case")
     return Case(name, tuple(parts), layers)
+
+
+def _check_is_labels(voxels: np.ndarray, count: int) -> None:
+    """An 8-bit scan has whole values too, and a background of 1 or -1 would be modelled as a box-shaped part."""
+    if count > FEW_LABELS and np.count_nonzero(np.diff(voxels)) > SPECKLED * np.count_nonzero(voxels):
+        raise InputError(
+            f"its {count} values change from voxel to voxel, so it is no label map", "Give labels, not a scan"
+        )
+    if voxels.all():
+        raise InputError("it has no background: no voxel is 0", "Set the background to 0, or crop it less tightly")
 
 
 def _mesh_case(path: Path, name: str) -> Case:

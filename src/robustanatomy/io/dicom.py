@@ -1,6 +1,7 @@
 """DICOM files sorted into series, slices and frames. Headers come from pydicom, pixels from SimpleITK's GDCM."""
 
 import math
+import re
 import threading
 import warnings
 from collections import Counter
@@ -23,10 +24,12 @@ TAGS = """SeriesInstanceUID SOPInstanceUID SeriesNumber InstanceNumber Modality 
     NumberOfFrames SamplesPerPixel BitsAllocated PhotometricInterpretation PixelSpacing ImagerPixelSpacing
     SliceThickness ImagePositionPatient ImageOrientationPatient TriggerTime NominalCardiacTriggerDelayTime
     AcquisitionTime FrameAcquisitionDateTime FrameReferenceDateTime TemporalPositionIdentifier TemporalPositionIndex
-    FrameTime FrameTimeVector CineRate ComplexImageComponent EffectiveEchoTime"""
+    CardiacNumberOfImages FrameTime FrameTimeVector CineRate ComplexImageComponent EffectiveEchoTime"""
 REGION_TAGS = """RegionSpatialFormat RegionLocationMinX0 RegionLocationMinY0 RegionLocationMaxX1 RegionLocationMaxY1
     PhysicalUnitsXDirection PhysicalUnitsYDirection PhysicalDeltaX PhysicalDeltaY"""
 PICTURE_REGION, CENTIMETRES = 1, 3  # codes of PS3.3 C.8.5.5.1
+BARE_START = rb"\x08\x00[\x00-\x18]\x00(CS|UL|UI|DA|[\x00-\x7f]\x00\x00\x00)"  # old archives omit the preamble
+PREAMBLE = 132  # bytes, ending in DICM
 _quiet = threading.Lock()  # pydicom's switch for warnings, which quote header values, is global
 
 
@@ -49,7 +52,8 @@ class Frame:
     @property
     def axes(self) -> np.ndarray:
         """Unit vectors as columns: along a row, down a column, and their normal."""
-        across, down = np.array(self.tags.get("ImageOrientationPatient", (1, 0, 0, 0, 1, 0)), float).reshape(2, 3)
+        stated = np.array(self.tags.get("ImageOrientationPatient", 0), float)
+        across, down = stated.reshape(2, 3) if stated.any() else np.eye(3)[:2]  # converters write zeros for unknown
         return np.column_stack([across, down, np.cross(across, down)])
 
     @property
@@ -99,14 +103,29 @@ class Series:
 
 def is_dicom(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(132)[128:] == b"DICM" or path.suffix.lower() == ".dcm"
+        start = file.read(PREAMBLE)
+    return start[128:] == b"DICM" or path.suffix.lower() == ".dcm" or bool(re.match(BARE_START, start))
 
 
 def dicom_files(path: Path, deep: bool = True) -> Iterator[Path]:
-    return filter(is_dicom, files_in(path, deep=deep) if path.is_dir() else [path])
+    """A DICOMDIR stands for its folder."""
+    folder = path.parent if path.name.upper() == "DICOMDIR" else path
+    return filter(is_dicom, files_in(folder, deep=deep) if folder.is_dir() else [path])
+
+
+def _check_no_stubs(files: Sequence[Path]) -> None:
+    """A copy that failed leaves a file too short to be known as DICOM, but named like its neighbours."""
+    patterns = Counter((file.parent, re.sub(r"\d+", "#", file.name)) for file in files)
+    known = set(files)
+    for file in (file for folder in {file.parent for file in files} for file in files_in(folder)):
+        named_alike = patterns[file.parent, re.sub(r"\d+", "#", file.name)] > 1
+        if named_alike and file not in known and file.stat().st_size < PREAMBLE:
+            raise InputError("it is empty or cut short", DAMAGED, file)
 
 
 def find_series(files: Iterable[Path]) -> list[Series]:
+    files = list(files)
+    _check_no_stubs(files)
     groups: dict[tuple, dict[tuple, Frame]] = {}
     directions: list[np.ndarray] = []
     for frame in (frame for file in files for frame in _frames(file)):

@@ -45,6 +45,8 @@ def read_mesh(path: str | Path) -> tuple[Surface, np.ndarray | None]:
         triangles = vtk_to_numpy(mesh.GetPolys().GetConnectivityArray()).reshape(-1, 3).astype(np.intp)
         if not np.isfinite(points).all() or triangles.min() < 0 or triangles.max() >= len(points):
             raise InputError("it has points that are missing or no numbers", DAMAGED)
+        if suffix(path) == ".obj" and _obj_is_cut(path, points, triangles):
+            raise InputError("it seems cut short: its faces break off", f"{DAMAGED}, or save it as PLY if it is whole")
         labels = mesh.GetPointData().GetArray(LABEL_ARRAY)
         surface = Surface(points * RAS_TO_LPS if "SPACE=RAS" in stated else points, triangles)
         return surface, None if labels is None else vtk_to_numpy(labels).astype(int)
@@ -115,8 +117,21 @@ def _check_claims(path: Path, header: bytes) -> None:
         MESH_POINTS.check(max(counts[0], max(counts) // 2))  # a closed mesh has two triangles for each point
     elif suffix(path) == ".stl" and b"endsolid" not in path.read_bytes()[-HEADER_BYTES:].lower():
         raise InputError("it is cut short", DAMAGED)
+    if suffix(path) == ".vtk" and not _legacy_is_whole(path, header):
+        raise InputError("it is cut short", DAMAGED)
     if suffix(path) == ".ply" and not _ply_is_whole(path, header):
         raise InputError("it is cut short", DAMAGED)
+
+
+def _legacy_is_whole(path: Path, header: bytes) -> bool:
+    """From version 5 of the format, VTK only warns of cells that are cut off, and fills them with stale memory."""
+    data = path.read_bytes()
+    cells = re.search(rb"(?s)(?:POLYGONS|CELLS) +\d+ +(\d+)\s+OFFSETS (?:.*?CONNECTIVITY +[a-zA-Z_]+(\d*)\s)?", data)
+    if cells is None:
+        return True
+    count, rest = int(cells[1]), data[cells.end() :]
+    held = len(rest) * 8 // int(cells[2] or 32) if b"\nBINARY" in header else len(rest.split(maxsplit=count))
+    return b"CONNECTIVITY" in cells[0] and held >= count
 
 
 def _ply_is_whole(path: Path, start: bytes) -> bool:
@@ -135,6 +150,23 @@ def _ply_is_whole(path: Path, start: bytes) -> bool:
             items = 3 * name.startswith(b"vertex_ind") if counter else 1
             least += int(count) * (PLY_BYTES.get(counter, 0) + items * PLY_BYTES[kind])
     return path.stat().st_size >= least
+
+
+def _obj_is_cut(path: Path, points: np.ndarray, triangles: np.ndarray) -> bool:
+    """OBJ states no counts. A cut leaves the surface open, and points without a face or a line without its end."""
+    text = path.read_bytes()
+    place = np.unique(points.astype(np.float32), axis=0, return_inverse=True)[
+        1
+    ].ravel()  # VTK repeats points along seams
+    edges = np.sort(np.stack([place[triangles], place[np.roll(triangles, 1, axis=1)]]), axis=0).reshape(2, -1)
+    if not (np.unique(edges[0] * len(points) + edges[1], return_counts=True)[1] == 1).any():
+        return False
+    listed = np.array(re.findall(rb"^v\s+(\S+)\s+(\S+)\s+(\S+)", text, re.MULTILINE), float).astype(np.float32)
+    last_line = text.rstrip().rpartition(b"\n")[2]
+    ends_in_faces = last_line.startswith(b"f")
+    return ends_in_faces and (
+        len(np.unique(place[triangles])) < len(np.unique(listed, axis=0)) or not text.endswith(b"\n")
+    )
 
 
 def _read_polygons(path: Path, header: bytes) -> tuple[Any, str]:

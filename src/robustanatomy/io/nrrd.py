@@ -38,9 +38,15 @@ def restated_header(path: Path, header: str) -> str | None:
     """
     steps = re.findall(r"\(([^,()]+),([^,()]+),([^,()]+)\)", field(header, "space directions"))
     kinds = field(header, "kinds")
-    if len(steps) != 2 and not (len(steps) == 3 and "time" in kinds):
+    colour_frames = len(steps) == 3 and re.fullmatch(r"\S+-color( \w+){3} (list|time)", kinds)
+    if len(steps) != 2 and not (len(steps) == 3 and "time" in kinds) and not colour_frames:
         return None
     fields = {"kinds": kinds.replace("time", "list")} if kinds else {}
+    if colour_frames:
+        fields = _in_four_dimensions(header, np.array(steps, float))
+        header = re.sub(
+            r"^(space|space units|units|spacings|measurement frame): ", r"# \g<0>", header, flags=re.MULTILINE
+        )
     if len(steps) == 2:
         normal = np.cross(*np.array(steps, float))
         for name, entry in {**ADDED_AXIS, "space directions": _vector(normal / np.linalg.norm(normal))}.items():
@@ -55,6 +61,22 @@ def restated_header(path: Path, header: str) -> str | None:
     magic, _, rest = kept.partition("\n")
     dimension = f"dimension: {fields.pop('dimension')}\n" if "dimension" in fields else ""  # it precedes its uses
     return f"{magic}\n{dimension}{rest}" + "".join(f"{name}: {value}\n" for name, value in fields.items())
+
+
+def _in_four_dimensions(header: str, steps: np.ndarray) -> dict[str, str]:
+    """Before SimpleITK 2.6, colour and frames cannot both be lists. So the frames become a fourth axis of space."""
+    space = field(header, "space").upper()
+    letters = [word[0] for word in space.split("-")] if "-" in space else list(space)
+    to_lps = np.array([-1 if letters[:1] == ["R"] else 1, -1 if letters[1:2] == ["A"] else 1, 1])
+    origin = np.array((field(header, "space origin") or "0,0,0").strip("()").split(","), float)
+    axes = np.eye(4)
+    axes[:3, :3] = steps * to_lps
+    return {
+        "kinds": field(header, "kinds").split()[0] + " domain" * 4,
+        "space dimension": "4",
+        "space directions": " ".join(["none", *map(_vector, axes)]),
+        "space origin": _vector(np.append(origin * to_lps, 0)),
+    }
 
 
 def write_nrrd(

@@ -29,6 +29,26 @@ def library_for(path: Path) -> str:
     return LIBRARIES[suffix(path).rpartition(".")[2]]
 
 
+def _stand_in(reader: Any, name: str) -> Path:
+    """Point the reader at a private file, which lasts as long as the reader."""
+    scratch = mkdtemp()
+    weakref.finalize(reader, shutil.rmtree, scratch, ignore_errors=True)
+    reader.SetFileName(str(Path(scratch) / name))
+    return Path(scratch) / name
+
+
+def _is_packed(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"
+
+
+def _safe_nifti_name(path: Path) -> str:
+    """Where ITK cannot be given the file's own: asked for a.nii.gz, it takes the voxels of an a.nii beside it."""
+    fitting = ".nii.gz" if _is_packed(path) else ".nii"
+    shadowed = fitting == ".nii.gz" and path.with_suffix("").exists()
+    return f"copy{fitting}" if shadowed or not path.name.endswith(fitting) else ""
+
+
 @dataclass(frozen=True, eq=False)
 class Raster:
     """A file whose header has been read. Axes are in the file's order: i, j, k, and then time."""
@@ -46,10 +66,10 @@ class Raster:
         header = nrrd.read_header(path) if library_for(path) == NRRD else ""
         reader.SetFileName(str(path))
         if restated := nrrd.restated_header(path, header):
-            header, scratch = restated, mkdtemp()
-            weakref.finalize(reader, shutil.rmtree, scratch, ignore_errors=True)
-            reader.SetFileName(str(Path(scratch) / "restated.nhdr"))
-            Path(reader.GetFileName()).write_text(header, encoding="utf-8")
+            _stand_in(reader, "restated.nhdr").write_text(restated, encoding="utf-8")
+            header = restated + header  # the file's own fields serve where ITK must not see them
+        elif library_for(path) == NIFTI and (name := _safe_nifti_name(path)):
+            shutil.copyfile(path, _stand_in(reader, name))
         reader.ReadImageInformation()
         raster = cls(path, reader, header)
         VOXELS.check(math.prod(raster.size) * raster.components)
@@ -98,7 +118,12 @@ class Raster:
 
         if library_for(self.path) == NIFTI:
             self._check_length()
-        values = sitk.GetArrayFromImage(self.reader.Execute())
+        try:
+            values = sitk.GetArrayFromImage(self.reader.Execute())
+        except RuntimeError as error:
+            if suffix(self.path) not in (".mhd", ".nhdr"):
+                raise
+            raise InputError("the data file that it names is missing or cut short", "Copy both files again") from error
         if np.iscomplexobj(values):
             values = np.abs(values)
         return values.reshape(*self.size[::-1], -1)
@@ -108,7 +133,7 @@ class Raster:
         dimensions = [int(self.keys[f"dim[{axis + 1}]"]) for axis in range(int(self.keys["dim[0]"]))]
         needed = int(float(self.keys["vox_offset"])) + math.prod(dimensions) * int(self.keys["bitpix"]) // 8
         length = self.path.stat().st_size
-        if suffix(self.path) == ".nii.gz":
+        if _is_packed(self.path):
             with self.path.open("rb") as file:
                 file.seek(-4, os.SEEK_END)
                 if int.from_bytes(file.read(), "little") == needed % 2**32:

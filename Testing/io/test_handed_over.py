@@ -1,0 +1,206 @@
+"""Files after copying, renaming and exporting: each reads as the clean one does, or is refused with its cause."""
+
+import gzip
+import shutil
+
+import numpy as np
+import pydicom
+import pytest
+from file_samples import (
+    cut_short,
+    dicom_image,
+    placement,
+    save_dicom,
+    texture,
+    tilted_grid,
+    write_itk,
+    write_raw_nrrd,
+    write_video,
+)
+from PIL import Image
+from vtkmodules.vtkFiltersSources import vtkSphereSource
+from vtkmodules.vtkIOGeometry import vtkOBJWriter
+from vtkmodules.vtkIOLegacy import vtkPolyDataWriter
+
+from robustanatomy import io
+from robustanatomy.errors import InputError
+
+FRAMES = texture(12, 1, 16, 24)
+GRID = tilted_grid(FRAMES.shape[1:])
+
+
+def pictures(folder, name=lambda n: f"f{n}.png"):
+    for number, frame in enumerate(FRAMES):
+        Image.fromarray(frame[0]).save(folder / name(number))
+    return folder
+
+
+def series(folder, tags=lambda n: {"InstanceNumber": n + 1, "TriggerTime": 40 * n}):
+    for number, frame in enumerate(FRAMES):
+        save_dicom(folder / f"IM{number}", dicom_image(frame, **(placement(GRID, 0) | tags(number))))
+    return folder
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        lambda n: f"t{n * 0.125}.png",
+        lambda n: f"t{n / 30:.2f}.png",
+        lambda n: f"1.{n + 1}.png",
+        lambda n: f"1.2.840.{n}.png",
+        lambda n: f"case7_{5 * n:04}.png",
+        lambda n: f"{n}_{33 * n}ms.png",
+        lambda n: f"f{n}.{'tiff' if n == 4 else 'tif'}",
+    ],
+)
+def test_pictures_are_in_order_however_they_are_numbered(tmp_path, name):
+    assert np.array_equal(io.read_cine(pictures(tmp_path, name)).frames, FRAMES)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda path: path.unlink(), "missing between f4.png and f6.png"),
+        (lambda path: shutil.copy(path, path.with_name("f05.png")), "same number"),
+        (lambda path: Image.fromarray(FRAMES[5, 0].astype(np.uint16) * 257).save(path), "f5.png: its bit depth"),
+    ],
+)
+def test_one_odd_picture_is_named(tmp_path, spoil, cause):
+    spoil(pictures(tmp_path) / "f5.png")
+    with pytest.raises(InputError, match=cause):
+        io.read_cine(tmp_path)
+
+
+def test_pictures_of_several_slices_are_not_joined_into_one_clip(tmp_path):
+    with pytest.raises(InputError, match="starts again at s1_f0"):
+        io.read_cine(pictures(tmp_path, lambda n: f"s{n // 6}_f{n % 6}.png"))
+
+
+@pytest.mark.parametrize(
+    ("tags", "lost", "cause"),
+    [
+        (lambda n: {"InstanceNumber": n + 1}, 5, "missing between IM4 and IM6"),
+        (lambda n: {"TriggerTime": 40 * n}, 5, "missing between IM4 and IM6"),
+        (lambda n: {"TriggerTime": 40 * n, "CardiacNumberOfImages": 12}, 11, "11 of the 12 phases"),
+    ],
+)
+def test_a_missing_dicom_frame_is_noticed_in_a_single_slice(tmp_path, tags, lost, cause):
+    (series(tmp_path, tags) / f"IM{lost}").unlink()
+    with pytest.raises(InputError, match=cause):
+        io.read_cine(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        lambda n: {"InstanceNumber": n + 1, "AcquisitionTime": f"1200{n + 9 * (n > 5):02}"},
+        lambda n: {"InstanceNumber": n + 1 + 9 * (n > 5), "TriggerTime": 40 * n},
+        lambda n: {"InstanceNumber": n + 1, "ImageOrientationPatient": [0] * 6},
+        lambda n: {},
+    ],
+    ids=["a pause", "even phases", "no orientation", "names alone"],
+)
+def test_a_whole_dicom_series_is_read_despite_its_header(tmp_path, tags):
+    cine = io.read_cine(series(tmp_path, tags))
+    assert np.array_equal(cine.frames, FRAMES) and cine.grid.spacing_mm == pytest.approx(GRID.spacing_mm)
+
+
+def test_a_dicom_file_that_was_not_copied_is_named(tmp_path):
+    (series(tmp_path) / "IM11").write_bytes(b"")
+    with pytest.raises(InputError, match="IM11: it is empty"):
+        io.read_cine(tmp_path)
+
+
+def test_a_frame_that_was_exported_twice_is_named(tmp_path):
+    image = pydicom.dcmread(series(tmp_path) / "IM3")
+    image.SOPInstanceUID = "1.9"
+    save_dicom(tmp_path / "again", image)
+    with pytest.raises(InputError, match="again and IM3 are the same frame"):
+        io.read_cine(tmp_path)
+
+
+def test_dicom_without_a_preamble_is_read(tmp_path):
+    for path in series(tmp_path).iterdir():
+        data = path.read_bytes()
+        path.write_bytes(data[144 + int.from_bytes(data[140:144], "little") :])
+    assert np.array_equal(io.read_cine(tmp_path).frames, FRAMES)
+
+
+def test_a_packed_nifti_is_not_mixed_up_with_an_unpacked_one_beside_it(tmp_path):
+    write_itk(tmp_path / "a.nii", FRAMES[::-1].copy(), GRID)
+    assert np.array_equal(io.read_cine(write_itk(tmp_path / "a.nii.gz", FRAMES, GRID)).frames, FRAMES)
+    assert np.array_equal(io.read_cine(tmp_path / "a.nii").frames, FRAMES[::-1])
+
+
+def test_a_nifti_is_read_whether_or_not_its_name_says_that_it_is_packed(tmp_path):
+    plain = write_itk(tmp_path / "a.nii", FRAMES, GRID).read_bytes()
+    for name, data in (("b.nii.gz", plain), ("c.nii", gzip.compress(plain))):
+        (tmp_path / name).write_bytes(data)
+        assert np.array_equal(io.read_cine(tmp_path / name).frames, FRAMES)
+        with pytest.raises(InputError, match="cut short"):
+            io.read_cine(cut_short(tmp_path / name))
+
+
+def test_a_colour_sequence_in_ras_keeps_its_place_and_times(tmp_path):
+    lines = (
+        "space: right-anterior-superior",
+        "space directions: none (2,0,0) (0,3,0) (0,0,4) none",
+        "space origin: (1,2,3)",
+        "kinds: RGB-color domain domain domain list",
+        'units: "" "" "" "" "ms"',
+        f"axis 4 index values:={' '.join(str(40 * n) for n in range(12))}",
+    )
+    cine = io.read_cine(write_raw_nrrd(tmp_path / "a.seq.nrrd", np.stack([FRAMES] * 3, axis=-1), *lines))
+    assert np.array_equal(cine.frames, FRAMES) and cine.times_s[1] == pytest.approx(0.04)
+    assert cine.grid.to_lps(np.array([0, 1, 1])) == pytest.approx([-3, -5, 3])
+
+
+def test_a_matroska_video_that_is_cut_short_is_refused(tmp_path):
+    path = write_video(tmp_path / "a.mkv", texture(40, 32, 32), "ffv1")
+    assert len(io.read_cine(path).frames) == 40
+    with pytest.raises(InputError, match="cut short"):
+        io.read_cine(cut_short(path))
+
+
+def test_an_archive_with_one_stack_needs_no_name_for_it(tmp_path):
+    np.savez(tmp_path / "a.npz", FRAMES[:, 0], frame_time=[0.1])
+    cine = io.read_cine(tmp_path / "a.npz")
+    assert np.array_equal(cine.frames, FRAMES) and cine.times_s[1] == pytest.approx(0.1)
+
+
+def sphere(path, writer, degrees=360, resolution=20):
+    source = vtkSphereSource()
+    source.SetThetaResolution(resolution)
+    source.SetPhiResolution(resolution)
+    source.SetEndTheta(degrees)
+    source.GenerateNormalsOff()
+    writer.SetInputConnection(source.GetOutputPort())
+    writer.SetFileName(str(path))
+    writer.Write()
+    return path
+
+
+def test_an_obj_file_cut_between_lines_is_refused_but_an_open_surface_is_read(tmp_path):
+    assert io.read_case(sphere(tmp_path / "open.obj", vtkOBJWriter(), degrees=200)).parts
+    path = sphere(tmp_path / "a.obj", vtkOBJWriter())
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-200]))
+    with pytest.raises(InputError, match="cut short"):
+        io.read_case(path)
+
+
+@pytest.mark.parametrize("file_type", [1, 2], ids=["text", "binary"])
+def test_a_large_vtk_file_cut_among_its_cells_is_refused(tmp_path, file_type):
+    writer = vtkPolyDataWriter()
+    writer.SetFileType(file_type)
+    path = sphere(tmp_path / "a.vtk", writer, resolution=100)
+    assert io.read_case(path).parts
+    with pytest.raises(InputError, match="it is cut short"):
+        io.read_case(cut_short(path, 0.9))
+
+
+@pytest.mark.parametrize(
+    ("voxels", "cause"), [(FRAMES[:, 0] - 20, "no label map"), (np.where(FRAMES[:, 0] > 120, 1, -1), "no background")]
+)
+def test_an_8_bit_scan_or_a_map_without_background_is_no_label_map(tmp_path, voxels, cause):
+    with pytest.raises(InputError, match=cause):
+        io.read_case(write_itk(tmp_path / "a.nrrd", voxels.astype(np.int16), GRID))
