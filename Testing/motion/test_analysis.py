@@ -57,9 +57,10 @@ def test_unknown_units_are_pixels_and_frames_until_the_user_supplies_them(cine):
     bare = motion.Cine(cine.frames, Grid.upright(cine.grid.shape), spacing_known=False)
     unknown = motion.analyse(bare)
     known = motion.analyse(bare, motion.MotionSettings(pixel_spacing_mm=2, frame_time_s=0.1))
-    assert " px at frame " in unknown.finding
+    assert " at frame " in unknown.finding
+    assert " px from " in unknown.finding
     assert unknown.slices[0].rhythms[0].rate_per_minute is None
-    assert " mm at " in known.finding
+    assert " mm from " in known.finding
     assert known.events[0].size == pytest.approx(2 * unknown.events[0].size)
     assert known.events[0].peak_s == pytest.approx(0.1 * unknown.events[0].peak_frame)
 

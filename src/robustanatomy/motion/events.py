@@ -64,12 +64,12 @@ class Describer:
         return np.hypot(field[..., 0], field[..., 1]) * self.registration.watched_pixels
 
     def _event(self, kind: EventKind, text: str, frames: tuple[int, int, int], size: np.ndarray, score: float) -> Event:
-        row, col = np.unravel_index(size.argmax(), size.shape)
-        spacing = self.registration.spacing
-        across, down = self.displacement[frames[1], row, col]
-        area = np.count_nonzero(size >= size.max() / 2) * spacing[0] * spacing[1]
-        place = float(row + down / spacing[0]), float(col + across / spacing[1])
-        return Event(kind, text, *frames, *place, float(area), float(size.max()), score)
+        spacing = np.array(self.registration.spacing)
+        excess = size - size.max() / 2
+        core = excess >= 0
+        moved = np.argwhere(core) + self.displacement[frames[1]][core, ::-1] / spacing
+        row, col = np.average(moved, axis=0, weights=excess[core] + 1e-12).tolist()
+        return Event(kind, text, *frames, row, col, float(core.sum() * spacing.prod()), float(size.max()), score)
 
 
 def _adjacent(one: Burst, other: Burst, period: float) -> bool:

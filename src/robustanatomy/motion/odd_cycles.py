@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -97,7 +96,10 @@ def _timings(oscillation: Oscillation, times: np.ndarray | None) -> Iterator[_Si
     # Cycles from swing to swing and from turn to turn: wherever a hurried one starts, one of these spans it.
     marks = np.interp(np.arange(2 * len(crossings) - 1) / 2, np.arange(len(crossings)), crossings)
     frames = np.arange(last + 1)
-    clock = partial(np.interp, xp=frames, fp=frames if times is None else times)
+
+    def clock(frame: np.ndarray | float) -> np.ndarray:
+        return np.asarray(np.interp(frame, frames, frames if times is None else times))
+
     lengths = clock(marks[4:]) - clock(marks[:-4])
     logs = np.zeros(len(lengths))
     spread = 0.0

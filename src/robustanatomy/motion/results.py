@@ -31,7 +31,7 @@ class Event:
     first_frame: int
     peak_frame: int
     last_frame: int
-    row: float  # where the tissue is in the peak frame
+    row: float  # the centre of the tissue that area counts, in the peak frame
     col: float
     area: float  # of the tissue that moves by at least half of size
     size: float  # the largest departure from the usual motion
@@ -143,7 +143,7 @@ class CineAnalysis:
         which = (
             f"One event in {frames}" if len(self.events) == 1 else f"{len(self.events)} events in {frames}; clearest"
         )
-        return f"{which}: {top.description} of {top.size:.1f} {self.length_unit} at {when}."
+        return f"{which}: {top.description} at {when}, {top.size:.1f} {self.length_unit} from the usual."
 
     def field_lps(self, name: str, frames: int | slice = slice(None)) -> np.ndarray:
         """The field "displacement", "normal" or "abnormal" as patient-space vectors, (..., slices, rows, cols, 3)."""
