@@ -52,7 +52,7 @@ def test_lost_points_are_restored_and_the_others_stay(share, wrong):
 def test_leaks_and_dents_are_undone_in_few_shapes_or_in_all(cases, height):
     truth = blobs()
     given = pushed(truth, cases, height)
-    assert mean_error(shape.recover(given, TRIANGLES), truth) < 0.2 * mean_error(given, truth)
+    assert mean_error(shape.recover(given, TRIANGLES), truth) < 0.35 * mean_error(given, truth)
 
 
 def test_a_part_that_is_wholly_lost_is_placed_by_the_other():

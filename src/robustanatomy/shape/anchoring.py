@@ -22,7 +22,8 @@ LENIENT = 0.11  # the same on the other side, so that a fit cannot claim a leak 
 LOOSE = 0.3  # the same while blind
 GAP_MARGIN = 0.03  # leaks are commoner than gaps
 STRETCH = 5.0  # the cost of unequal scaling, with which a fit can pass a gap off as a leak on another side
-MARGIN = 0.11  # a fit that was blind must be this much tighter than the plain one, which sound cases rarely are
+VOLUME_COST = 0.5  # of the squared logarithm of the fit's volume over the target's: most of a label is right
+MARGIN = 0.05  # a fit that was blind must be this much tighter than the plain one, which sound cases rarely are
 ASTRAY_EDGE, ASTRAY = 0.07, 0.13  # a region astray ends at the first distance, and counts beyond the second
 # Damage begins with a step. A surface that drifts away, near and parallel, shows a wrong fit, and costs extra.
 RAMP, PARALLEL, RAMP_COST = (0.06, 0.19), 0.75, 2.5
@@ -39,6 +40,7 @@ def anchor(template: Template, target: Target, pose: Pose) -> tuple[np.ndarray, 
     seen = np.r_[np.ones((1, len(mean))), apart > np.quantile(apart, BLIND_SHARE, axis=1, keepdims=True)]
     weights = np.zeros((len(seen), basis.shape[1] * 3, 1))
     gap = np.zeros(len(seen), bool)  # whether a fit takes its blind side for a gap, not a leak
+    linear_part, share = np.linalg.pinv(mean - mean.mean(axis=0)), abs(surface.volume_mm3 / target.volume)
     stiffness = NOISE**2 * len(mean) / 1000
     for step in range(BLIND_STEPS + ROBUST_STEPS + 1):
         points = mean + radius * basis @ weights.reshape(len(weights), -1, 3)
@@ -49,6 +51,7 @@ def anchor(template: Template, target: Target, pose: Pose) -> tuple[np.ndarray, 
         costs = (distance**2 * pull).mean(axis=1) + stiffness * (weights**2).sum(axis=(1, 2)) / len(mean)
         ramp = (distance > RAMP[0]) & (distance < RAMP[1]) & (dot(normal, facing) > PARALLEL)
         costs += RAMP_COST * TIGHT**2 * ramp.mean(axis=1)
+        costs += VOLUME_COST * TIGHT**2 * np.log(np.abs(np.linalg.det(linear_part @ points)) * share + 1e-6) ** 2
         costs[1:] += (MARGIN + GAP_MARGIN * gap[1:]) * TIGHT**2
         if step == BLIND_STEPS + ROBUST_STEPS:
             break
@@ -61,7 +64,7 @@ def anchor(template: Template, target: Target, pose: Pose) -> tuple[np.ndarray, 
             finalists = np.r_[0, 1 + np.argsort(costs[1:])[:FINALISTS]]
             weights, gap = weights[finalists], gap[finalists]
     best = np.array([np.where(gap == kind, costs, np.inf).argmin() for kind in np.unique(gap)])
-    stretch = np.log(np.linalg.svd(np.linalg.pinv(mean - mean.mean(axis=0)) @ points[best])[1] + 1e-6).var(axis=1)
+    stretch = np.log(np.linalg.svd(linear_part @ points[best])[1] + 1e-6).var(axis=1)
     winner = best[(costs[best] + STRETCH * TIGHT**2 * stretch).argmin()]
     points = surface.points + radius * template.basis[:, -MODES:] @ weights[winner].reshape(-1, 3)
     return pose.inverse()(points), _astray(points, template, target)

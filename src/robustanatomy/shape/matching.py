@@ -55,8 +55,8 @@ def match_parts(targets: Sequence[dict[Part, Target]], by_shape: bool = False) -
     for key in keys:
         having = [(case, own[key]) for case, own in enumerate(keyed) if key in own]
         values, (case, part) = {part.value for _, part in having}, having[0]
-        look = np.median([looks[case][part] for case, part in having], axis=0)
-        usual.append(_Known(look, targets[case][part], part.value if len(values) == 1 and not by_shape else None))
+        median = np.median([looks[case][part] for case, part in having], axis=0)
+        usual.append(_Known(median, targets[case][part], part.value if len(values) == 1 and not by_shape else None))
     rows, notes = [], []
     for own, look, found in zip(keyed, looks, targets, strict=True):
         row = [own.get(key) for key in keys]

@@ -48,6 +48,10 @@ class Target:
         return float(np.sqrt(self.area / (4 * np.pi)))
 
     @property
+    def volume(self) -> float:
+        return float(dot(self.points - self.centre, self.normals).mean() * self.area / 3)
+
+    @property
     def centre(self) -> np.ndarray:
         return self.points.mean(axis=0)
 

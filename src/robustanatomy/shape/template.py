@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..geometry import Grid, Volume
-from .mesh import Surface, area_vectors, averaging, dot, edge_lengths, joined, lengths, sums
+from .mesh import Surface, area_vectors, averaging, edge_lengths, joined, lengths, sums
 from .targets import Target, main_pieces, search_tree
 from .voxels import contour
 
@@ -43,7 +43,7 @@ def vote(targets: Sequence[Target]) -> Surface:
     divergence = sum(1j * wave * fft.rfftn(part) for wave, part in zip(waves, gradient, strict=True))
     share = fft.irfftn(divergence * np.exp(-2 * (np.pi * VOTE_BLUR) ** 2 * squares) / np.maximum(squares, 1e-12), shape)
     share -= share.min()
-    volume = np.median([dot(t.points - t.centre, t.normals).mean() * t.area / 3 for t in targets])
+    volume = np.median([target.volume for target in targets])
     level = np.quantile(share, 1 - np.clip(volume / step**3 / share.size, 0.005, 0.9))
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = step * axes[:, ::-1], centre + axes @ low
