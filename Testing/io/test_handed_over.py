@@ -7,6 +7,7 @@ import numpy as np
 import pydicom
 import pytest
 from file_samples import (
+    ULTRASOUND,
     cut_short,
     dicom_image,
     placement,
@@ -24,6 +25,7 @@ from vtkmodules.vtkIOLegacy import vtkPolyDataWriter
 
 from robustanatomy import io
 from robustanatomy.errors import InputError
+from robustanatomy.io.cines import clips_in
 
 FRAMES = texture(12, 1, 16, 24)
 GRID = tilted_grid(FRAMES.shape[1:])
@@ -204,3 +206,49 @@ def test_a_large_vtk_file_cut_among_its_cells_is_refused(tmp_path, file_type):
 def test_an_8_bit_scan_or_a_map_without_background_is_no_label_map(tmp_path, voxels, cause):
     with pytest.raises(InputError, match=cause):
         io.read_case(write_itk(tmp_path / "a.nrrd", voxels.astype(np.int16), GRID))
+
+
+def painted(kind):
+    """A picture of labels, its file name, and the labels."""
+    labels = np.zeros(FRAMES.shape[2:], np.uint8)
+    labels[2:10, 3:11], labels[6:14, 14:22] = 1, 2
+    if kind in ("palette", "colours"):
+        picture = Image.fromarray(labels)
+        picture.putpalette([0, 0, 0, 0, 128, 0, 128, 0, 0])
+        return picture if kind == "palette" else picture.convert("RGB"), "a.png", labels
+    mask = np.minimum(labels, 1)
+    if kind == "jpeg":
+        return Image.fromarray(255 * mask), "a.jpg", mask
+    paint = np.full_like(mask, kind == "white on clear")
+    return Image.fromarray(np.dstack([paint, paint, paint, mask]) * np.uint8(255)), "a.png", mask * (paint * 254 + 1)
+
+
+@pytest.mark.parametrize("kind", ["palette", "colours", "jpeg", "white on clear", "black on clear"])
+def test_painted_labels_stay_apart_and_gain_no_others(tmp_path, kind):
+    picture, name, labels = painted(kind)
+    picture.save(tmp_path / name)
+    assert np.array_equal(io.read_cine_labels(tmp_path / name, io.read_cine(pictures(tmp_path)))[0][0], labels)
+
+
+def test_a_frame_of_the_scan_is_no_mask(tmp_path):
+    with pytest.raises(InputError, match="no mask"):
+        io.read_cine_labels(tmp_path / "f0.png", io.read_cine(pictures(tmp_path)))
+
+
+@pytest.mark.parametrize("suffix", [".tif", ".dcm", ".nii"])
+def test_a_folder_of_numbered_clips_is_a_study_and_their_previews_are_no_frames(tmp_path, suffix):
+    paths, pages = [tmp_path / f"mouse{n}{suffix}" for n in (1, 2)], [Image.fromarray(one[0]) for one in FRAMES]
+    for path in paths:
+        if suffix == ".tif":
+            pages[0].save(path, save_all=True, append_images=pages[1:])
+        elif suffix == ".dcm":
+            save_dicom(path, dicom_image(FRAMES[:, 0], ULTRASOUND))
+        else:
+            write_itk(path, FRAMES, GRID)
+            pages[0].save(path.with_suffix(".png"))
+    assert clips_in(tmp_path) == paths
+
+
+def test_a_folder_of_frames_is_one_clip_even_beside_its_video(tmp_path):
+    write_video(tmp_path / "f.avi", FRAMES[:, 0], "ffv1")
+    assert clips_in(pictures(tmp_path)) == []

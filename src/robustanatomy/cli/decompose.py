@@ -40,7 +40,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    cases = find_inputs(arguments.inputs, clips_in)
+    cases = find_inputs(arguments.inputs, (lambda _: []) if arguments.series else clips_in)
     work = Work(
         settings_from(arguments, motion.MotionSettings),
         settings_from(arguments, io.CineChoices),

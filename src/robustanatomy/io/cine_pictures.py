@@ -41,6 +41,14 @@ def read_picture_run(runs: dict[str, Run], choices: CineChoices) -> Clip:
     return Clip.flat(np.stack(np.broadcast_arrays(*frames)), None, None)
 
 
+def is_stack(path: Path) -> bool:
+    try:
+        with reading(path, "a picture"), open_picture(path) as picture:
+            return bool(getattr(picture, "is_animated", False))
+    except InputError:
+        return False  # reading the clip will name it
+
+
 def read_stack(path: Path) -> Clip:
     """With the slices, spacing and frame time that ImageJ notes in a TIFF file. Pages are frames otherwise."""
     from PIL import ImageSequence

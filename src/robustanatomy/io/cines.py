@@ -13,10 +13,11 @@ from .choices import CineChoices
 from .cine_dicom import read_dicom_clip
 from .cine_rasters import read_raster_clip
 from .clips import Clip, check_slice
-from .dicom import dicom_files
+from .dicom import dicom_files, find_series
+from .drawn import read_drawn
 from .numbering import numbered_runs
 from .overlays import find_anatomy, to_grey
-from .paths import VOLUME_SUFFIXES, files_in, reading, suffix
+from .paths import VOLUME_SUFFIXES, files_in, reading, stem, suffix
 from .volumes import flatten, read_labels
 
 FORMATS = "DICOM, NIfTI, NRRD, MetaImage, a TIFF stack, a video or a folder of numbered pictures"
@@ -40,9 +41,31 @@ def read_cine(path: str | Path, choices: CineChoices | None = None) -> Cine:
 
 def clips_in(folder: Path) -> list[Path]:
     """The files that are each a whole clip, unless the folder is itself one: DICOM frames or numbered pictures."""
-    if any(dicom_files(folder, deep=False)) or numbered_runs(files_in(folder, pictures.PICTURE_SUFFIXES)):
-        return []
-    return files_in(folder, (*VOLUME_SUFFIXES, *pictures.STACK_SUFFIXES, *pictures.VIDEO_CONTAINERS, ".npz"))
+    if files := list(dicom_files(folder, deep=False)):
+        return _dicom_clips(files)
+    clips = files_in(folder, (*VOLUME_SUFFIXES, *pictures.STACK_SUFFIXES, *pictures.VIDEO_CONTAINERS, ".npz"))
+    names = tuple(stem(clip) for clip in clips if suffix(clip) not in pictures.PICTURE_SUFFIXES)
+    for run in numbered_runs(files_in(folder, pictures.PICTURE_SUFFIXES)).values():
+        previews = len(run.files) <= len(names) and all(file.name.startswith(names) for file in run.files)
+        if not (previews or pictures.is_stack(run.files[0])):
+            return []
+    return clips
+
+
+def _dicom_clips(files: list[Path]) -> list[Path]:
+    """The files, if they are several clips as ultrasound scanners save them. One that is damaged fails alone."""
+    clips, damaged = [], []
+    for file in files:
+        try:
+            frames = [frame for series in find_series([file]) for frames in series.slices for frame in frames]
+        except InputError:
+            damaged.append(file)
+            continue
+        if frames and "ImagePositionPatient" in frames[0].tags:
+            return []
+        if len(frames) > 1:
+            clips.append(file)
+    return clips + damaged if len(clips) > 1 else []
 
 
 def without_overlays(pixels: np.ndarray, picture: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray | None]:
@@ -60,8 +83,7 @@ def read_cine_labels(path: str | Path, cine: Cine, frame: int | None = None) -> 
     path = Path(path)
     with reading(path, "a label map"):
         if suffix(path) in pictures.PICTURE_SUFFIXES:
-            with pictures.open_picture(path) as picture:
-                drawn = pictures.picture_pixels(picture).max(axis=-1)
+            drawn = read_drawn(path)
             labels = _on_grid(Volume(drawn[None], Grid.upright((1, *drawn.shape))), cine.grid)
         else:
             layers, segments = read_labels(path)

@@ -93,6 +93,8 @@ def partners(
 ) -> list[Path | None]:
     """For each case, the file in the folder that has its name, if there is one."""
     with reading(folder, "a folder"):
+        if not folder.is_dir() and len(cases) == 1:
+            return [folder]
         if not folder.is_dir():
             raise InputError("this is a file", "Give the folder that holds one for each case")
         candidates = files_in(folder, suffixes) + [path for path in folder.iterdir() if folders and path.is_dir()]

@@ -125,7 +125,8 @@ def _check_no_stubs(files: Sequence[Path]) -> None:
 
 def find_series(files: Iterable[Path]) -> list[Series]:
     files = list(files)
-    _check_no_stubs(files)
+    if len(files) > 1:
+        _check_no_stubs(files)
     groups: dict[tuple, dict[tuple, Frame]] = {}
     directions: list[np.ndarray] = []
     for frame in (frame for file in files for frame in _frames(file)):
