@@ -30,7 +30,8 @@ def run(data: Path) -> Iterator[Row]:
             accuracy = f"sound cases keep Dice {after[~hit].mean():.4f}"
             if hit.any():
                 first = sum(hit[case.index] for case in ours.result.cases[: hit.sum()])
-                accuracy += f"; damaged {before[hit].mean():.3f} to {after[hit].mean():.3f}, {(after < before)[hit].sum()} worse"
+                accuracy += f"; damaged {before[hit].mean():.3f} to {after[hit].mean():.3f}"
+                accuracy += f", {(after < before)[hit].sum()} worse"
                 accuracy += f"; {first} of the {hit.sum()} most suspect are damaged"
             yield Row(f"Repair {len(truths)} of {folder.split('/')[0]}, {kind}", accuracy, ours)
 
