@@ -18,7 +18,7 @@ QUICK = ("--points", 400)
 @cache
 def phantom():
     """A small tilted clip with local events."""
-    cine = motion.sample_cine(frames=100, side=48)
+    cine = motion.sample_cine(frames=100, side=64)
     frames = np.rint(np.interp(cine.frames, (cine.frames.min(), cine.frames.max()), (0, 255))).astype(np.uint8)
     return replace(cine, frames=frames, grid=tilted_grid(cine.grid.shape, (6.0, *cine.grid.spacing_mm[1:])))
 

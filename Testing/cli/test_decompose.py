@@ -48,17 +48,17 @@ def test_flipped_and_permuted_axes_give_the_same_events_in_patient_space(tmp_pat
 def test_a_video_with_text_and_a_trace_gives_the_same_events_once_its_spacing_is_given(tmp_path):
     screens = []
     for number, frame in enumerate(phantom().frames[:, 0]):
-        screens.append(Image.new("RGB", (80, 80)))
+        screens.append(Image.new("RGB", (96, 96)))
         screens[-1].paste(Image.fromarray(frame), (16, 16))
         pen = ImageDraw.Draw(screens[-1])
         pen.text((2, 0), f"QUILL ZED {number // 20}", "white", font_size=9)
-        pen.line([(x, 77 - 6 * ((x + 2 * number) % 23 == 0)) for x in range(80)], "lime")
+        pen.line([(x, 93 - 6 * ((x + 2 * number) % 23 == 0)) for x in range(96)], "lime")
     path = write_video(tmp_path / "a.mp4", np.stack(screens), "libx264", round(1 / phantom().times_s[1]), crf="10")
     spacing_mm = phantom().grid.spacing_mm[1]
     assert command("decompose", path, "-o", tmp_path / "out", "--pixel-spacing-mm", spacing_mm) == 0
     assert_the_usual_events(tmp_path / "out", placed=False)
     original = io.read_cine(tmp_path / "out/original.seq.nrrd", io.CineChoices(keep_overlays=True)).frames
-    assert not original[..., :12, :].any() and not original[..., 68:, :].any()
+    assert not original[..., :12, :].any() and not original[..., 84:, :].any()
 
 
 def test_unknown_spacing_and_times_are_reported_as_pixels_and_frames(tmp_path):
@@ -70,7 +70,7 @@ def test_unknown_spacing_and_times_are_reported_as_pixels_and_frames(tmp_path):
 
 
 def test_a_ring_is_carried_through_a_short_clip_and_measured(tmp_path):
-    radius = np.hypot(*(np.indices((48, 48)) - 23.5))[None]
+    radius = np.hypot(*(np.indices((64, 64)) - 31.5))[None]
     ring = write_itk(tmp_path / "ring.nrrd", 3 * ((radius > 8) & (radius < 14)).astype(np.uint8), phantom().grid)
     region = write_itk(tmp_path / "region.nrrd", (radius < 20).astype(np.uint8), phantom().grid)
     clip, out = write_phantom(tmp_path / "a.nii", slice(16)), tmp_path / "out"

@@ -252,3 +252,16 @@ def test_a_folder_of_numbered_clips_is_a_study_and_their_previews_are_no_frames(
 def test_a_folder_of_frames_is_one_clip_even_beside_its_video(tmp_path):
     write_video(tmp_path / "f.avi", FRAMES[:, 0], "ffv1")
     assert clips_in(pictures(tmp_path)) == []
+
+
+@pytest.mark.parametrize("name", ["a.mhd", "a.nhdr"])
+def test_a_header_without_its_data_file_says_so(tmp_path, name):
+    assert np.array_equal(io.read_cine(write_itk(tmp_path / name, FRAMES, GRID)).frames, FRAMES)
+    (tmp_path / "a.raw").unlink()
+    with pytest.raises(InputError, match="data file that it names is missing"):
+        io.read_cine(tmp_path / name)
+
+
+def test_a_single_case_takes_its_image_as_a_file_of_any_name(tmp_path):
+    labels, scan = (write_itk(tmp_path / name, FRAMES[0] // 128, GRID) for name in ("drawn.nii", "t1.nii"))
+    assert io.find_cases(labels, scan)[0].image == scan

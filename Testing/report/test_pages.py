@@ -102,7 +102,7 @@ def test_each_page_shows_offline_with_names_as_text_and_the_player_follows_click
 
 def test_a_clip_too_long_for_the_page_keeps_the_frames_of_its_events(monkeypatch):
     whole = report.motion_page(analysis())
-    monkeypatch.setattr(player, "SHEET_PIXELS", 30 * 48**2)
+    monkeypatch.setattr(player, "SHEET_PIXELS", 30 * 64**2)
     short = report.motion_page(analysis())
     frames = json.loads(unescape(re.search('data-clip="(.*?)"', short)[1]))["frames"]
     assert len(frames) == 30 and {event.peak_frame for event in analysis().events} <= set(frames)

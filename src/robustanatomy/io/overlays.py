@@ -24,6 +24,7 @@ STEADY = 0.2  # share of its contrast by which lossy compression makes text flic
 # Lengths, in stroke widths.
 PIXELS_PER_STROKE = 110  # of the frame's longer side
 TEXT_WINDOW, TEXT_EDGES = (2, 6), 4.0  # a window of text has this many edges on an average row; a line has two
+WORD_EDGES = (6.0, 9.0)  # in one window or two: more than fine tissue has, even when a video codec freezes it
 TEXT_MARGIN = (2, 8)  # wide, since the last letters of a word may lie on bright tissue
 CLIPPED_REACH = 2  # the width of a window that holds the fringe of clipped tissue
 # Shares of the ink.
@@ -144,12 +145,13 @@ def _chroma(pixels: np.ndarray) -> np.ndarray:
     return _brightest(pixels) - reduce(np.minimum, np.moveaxis(pixels, -1, 0))
 
 
-def _crowded(still: np.ndarray, stroke: int) -> np.ndarray:
+def _edges(still: np.ndarray, stroke: int, windows: int = 1) -> np.ndarray:
+    """How many an average row has, within so many text windows side by side."""
     from scipy import ndimage
 
     height, width = (side * stroke for side in TEXT_WINDOW)
     edges = np.diff(still, axis=1, prepend=False).astype(np.float32)
-    return ndimage.uniform_filter(edges, (height, width), mode="constant") * width >= TEXT_EDGES
+    return ndimage.uniform_filter(edges, (height, windows * width), mode="constant") * windows * width
 
 
 def _is_writing(ink: Ink, text: np.ndarray, stroke: int) -> bool:
@@ -159,13 +161,14 @@ def _is_writing(ink: Ink, text: np.ndarray, stroke: int) -> bool:
     alone = text & ink.still & ~ndimage.maximum_filter(ink.clipped, CLIPPED_REACH * stroke + 1)
     window = [2 * side * stroke for side in TEXT_WINDOW]
     own, usual = (ndimage.uniform_filter(mask.astype(np.float32), window) for mask in (alone, ink.usual))
-    return bool((_crowded(alone, stroke) & (own > STILL_SHARE * usual)).any())
+    word = (_edges(alone, stroke) >= WORD_EDGES[0]) | (_edges(alone, stroke, 2) >= WORD_EDGES[1])
+    return bool((word & (own > STILL_SHARE * usual)).any())
 
 
 def _text(own: Ink, changing: np.ndarray, stroke: int) -> np.ndarray:
     from scipy import ndimage
 
-    still, crowded, width = own.still, _crowded(own.still, stroke), TEXT_WINDOW[1] * stroke
+    still, crowded, width = own.still, _edges(own.still, stroke) >= TEXT_EDGES, TEXT_WINDOW[1] * stroke
     # A word's neighbours on its line go with it, however sparse their letters are, and so does a running clock.
     ink = still | ((changing | own.lasting) & (crowded & still).any(axis=1, keepdims=True))
     lines = ndimage.maximum_filter(ink, (stroke, width))

@@ -70,6 +70,9 @@ class Raster:
             header = restated + header  # the file's own fields serve where ITK must not see them
         elif library_for(path) == NIFTI and (name := _safe_nifti_name(path)):
             shutil.copyfile(path, _stand_in(reader, name))
+        detached = nrrd.field(header, "data ?file")
+        if not ("%" in detached or detached.startswith("LIST") or (path.parent / detached).exists()):
+            raise InputError("the data file that it names is missing", "Copy both files again")
         reader.ReadImageInformation()
         raster = cls(path, reader, header)
         VOXELS.check(math.prod(raster.size) * raster.components)
