@@ -73,7 +73,7 @@ def test_fat_that_a_display_window_clips_is_neither_text_nor_a_trace(seed):
     rng, (frames, _) = np.random.default_rng(seed), scan(True)
     streaks = gaussian_filter(rng.normal(size=(40, COLS)), (0.7, 1.5))
     fat = 220 + 110 * streaks / streaks.std()
-    fat[30:] = 400 * np.exp(-((np.arange(10)[:, None] - 5 - 2 * np.sin(np.arange(COLS) / 30 + seed)) ** 2) / 2)
+    fat[30:] = 450 * np.exp(-((np.arange(10)[:, None] - 5 - 2 * np.sin(np.arange(COLS) / 30 + seed)) ** 2))
     frames[:, :40] = (fat + rng.normal(0, 4, (COUNT, 40, COLS))).clip(0, 255)
     assert (frames == 255).mean() > 0.05
     assert io.without_overlays(frames[:, None])[1] is None
