@@ -18,7 +18,8 @@ def given():
     voxels[1:3, 1:3, 1:3], voxels[24, 20, 22] = 1, 0
     spoiled[SPECKLED] = with_voxels(spoiled[SPECKLED], voxels)
     voxels = spoiled[BITTEN].labels[0].voxels.copy()
-    voxels[28:35, 14:26, 29:] = 0
+    lps = spoiled[BITTEN].labels[0].grid.to_lps(np.moveaxis(np.indices(voxels.shape), 0, -1))
+    voxels[np.linalg.norm(lps - [52, 29, 61], axis=-1) < 11] = 0
     spoiled[BITTEN] = with_voxels(spoiled[BITTEN], voxels)
     for case in spoiled:
         case.labels[0].voxels.flags.writeable = False  # so that a change to the input fails

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 # The least share of a region's displacement that goes one way, and the most cosine between that way and the normals
 # around the region. A leak around a pole overhangs, so less of it goes one way; one on a flank has no wall around it.
-PISTON, FLAT_PISTON = (0.8, 0.45), (0.55, 0.62)  # the second, where much of the region is one plane
+PISTON, FLAT_PISTON = (0.9, 0.3), (0.55, 0.62)  # the second, where much of the region is one plane
 FLAT_COSINE, FLAT_SHARE, FLAT_SAMPLES = 0.995, 0.25, 300
 
 
