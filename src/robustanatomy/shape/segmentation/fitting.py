@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..mesh import averaging, lengths, normals, unit
+from ..mesh import Surface, averaging, lengths, normals, unit
 from ..procrustes import Pose, fit_pose
 from .appearance import Frame
 from .looking import Look
@@ -34,6 +34,12 @@ class Fitter:
     def pose_of(self, points: np.ndarray, near: Pose) -> Pose:
         """The pose of a shape, on the same side as near."""
         return _pose(self._frame.mean.points, points, near)
+
+    def plausible(self, points: np.ndarray) -> bool:
+        """Whether a shape has a size that the organ can have. A model with free scale also fits a speck."""
+        mean = self._frame.mean
+        scale = np.cbrt(abs(Surface(points, mean.triangles).volume_mm3 / mean.volume_mm3))
+        return bool(1 / LARGEST_SCALE <= scale <= LARGEST_SCALE)
 
     def aligned(self, look: Look) -> Pose:
         """The pose in which the mean shape best meets the edges."""

@@ -65,6 +65,12 @@ def overall(presences: np.ndarray, familiar: bool) -> float:
     )
 
 
+def combined(presences: np.ndarray, familiar: bool, alike: float) -> float:
+    """The presence of the parts that are seen counts twice: any blob of the right brightness has some likeness."""
+    seen = presences[presences >= LEAST_PRESENCE]
+    return float(np.sqrt(overall(presences, familiar) * seen.mean() * alike)) if seen.size else 0.0
+
+
 def _profiles(frame: Frame, grid: Grid, scan: Volume, pose: Pose, points: np.ndarray) -> np.ndarray:
     points = pose.inverse()(points)
     steps = PROFILE_STEPS[:, None, None] * np.cbrt(grid.voxel_mm3) * normals(points, frame.mean.triangles)

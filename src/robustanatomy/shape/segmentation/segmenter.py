@@ -17,7 +17,7 @@ from .appearance import Appearance
 from .fitting import Fitter
 from .labelling import decided, enclosed, label_map, posterior
 from .looking import Look, advised, look_at
-from .quality import LEAST_PRESENCE, context, likeness, overall, presence
+from .quality import LEAST_PRESENCE, combined, context, likeness, overall, presence
 from .results import Segmentation, SegmentationSettings, Step
 from .sampling import placed, reduced
 from .search import Search
@@ -136,14 +136,15 @@ class _Fitting:
         coarse = self._coarse_look(look.pose)
         presences = np.minimum(self._presences(coarse, points), self._presences(look, points))
         alike = likeness(self._appearance, near, look.pose, points, presences >= LEAST_PRESENCE)
-        quality = min(float(np.sqrt(overall(presences, rough.familiar) * alike)), context(self._appearance, coarse))
+        quality = min(combined(presences, rough.familiar, alike), context(self._appearance, coarse))
         return _Fit(points, look, presences, quality, rough.familiar)
 
     def _coarse_look(self, pose: Pose) -> Look:
         return look_at(self._appearance, self._appearance.levels[0], self._search.scan, pose)
 
     def _presences(self, look: Look, points: np.ndarray) -> np.ndarray:
-        return presence(self._appearance, look, points) * self._start.admits(points, self._appearance.frame)
+        allowed = self.fitter.plausible(points) and self._start.admits(points, self._appearance.frame)
+        return presence(self._appearance, look, points) * allowed
 
 
 def _result(
