@@ -168,3 +168,9 @@ def test_bulges_at_one_place_count_while_they_are_rare(peaks, width, count):
     events = motion.decompose(frames, reference=0).events
     assert len(events) == count
     assert all(course[event.peak_frame] > 0.8 for event in events)
+
+
+@pytest.mark.parametrize(("frames", "seed"), [(80, 0), (80, 1), (100, 2)])
+def test_two_bulges_in_five_or_six_beats_are_found(frames, seed):
+    phantom = motion.beating_heart(seed, frames)
+    assert summary(motion.decompose(phantom.frames)) == [("local", frame) for frame in phantom.bulge_frames]

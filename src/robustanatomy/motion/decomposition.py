@@ -83,7 +83,8 @@ def decompose_clip(
         fields = splitter(displacement, spacing, portion(progress, registered, 0.95))
     elif judged:
         parts = split(registration, oscillations[0].period)
-        fields = Fields(registration.field(parts.normal), registration.field(parts.abnormal), rank, parts.rank)
+        rank_after = int(np.sum(parts.strengths > modes.floor))
+        fields = Fields(registration.field(parts.normal), registration.field(parts.abnormal), rank, rank_after)
         events = describer.bursts(parts.bursts, oscillations[0].period) + [odd for _, own in cycles for odd in own]
     else:
         fields = Fields(displacement.copy(), np.zeros(displacement.shape, np.float32), rank, rank)

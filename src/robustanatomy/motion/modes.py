@@ -6,6 +6,7 @@ import numpy as np
 
 MOST_MODES = 32  # the last mode stands for the noise
 RARE = 0.4  # the largest share of the cycles that still counts as rare
+BRIEF_FRAMES, BRIEF_ENERGY = 0.2, 0.85  # a brief course has this much of its energy in so few frames
 CLEAR_OF_NOISE = 2.0  # times the last mode's strength
 
 
@@ -29,16 +30,25 @@ class Modes:
         return cls(courses, np.sqrt(np.maximum(energies[::-1][:count], 0)))
 
     @property
+    def floor(self) -> float:
+        """The strength above which a mode stands clear of the noise, and of rounding."""
+        return float(max(CLEAR_OF_NOISE * self.strengths[-1], 1e-4 * self.strengths[0]))
+
+    @property
     def strong(self) -> np.ndarray:
-        """Which modes stand clear of the noise, and of rounding."""
-        return self.strengths > max(CLEAR_OF_NOISE * self.strengths[-1], 1e-4 * self.strengths[0])
+        return self.strengths > self.floor
 
 
 def recurs(courses: np.ndarray, period: float, least: float) -> np.ndarray:
     """Whether each course reaches this share of its largest excursion in more than the rare few of its cycles."""
     starts = np.linspace(0, len(courses), max(1, int(len(courses) / period)), endpoint=False).astype(int)
-    reach = np.maximum.reduceat(np.abs(courses - np.median(courses, axis=0)), starts)
-    return np.quantile(reach, 1 - RARE, axis=0) > least * reach.max(axis=0)
+    size = np.abs(courses - np.median(courses, axis=0))
+    reach = np.maximum.reduceat(size, starts)
+    often, nearly_always = np.quantile(reach, [1 - RARE, 0.15], axis=0) > least * reach.max(axis=0)
+    # In a short clip, two brief events can touch most of the cycles.
+    energy = np.sort(size**2, axis=0)
+    brief = energy[int((1 - BRIEF_FRAMES) * len(energy)) :].sum(axis=0) > BRIEF_ENERGY * energy.sum(axis=0)
+    return nearly_always | (often & ~brief)
 
 
 def explained(motion: np.ndarray, courses: np.ndarray) -> np.ndarray:

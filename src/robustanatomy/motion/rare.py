@@ -14,7 +14,7 @@ from .registration import Registration
 from .sampling import blur
 from .surprise import find_peers, pooled, surprise
 
-RANKS = (4, 8, 16, 40)  # few modes at first, in which an event cannot hide; more once events carry little weight
+RANKS = (2, 4, 8, 16, 40)  # few modes at first, in which an event cannot hide; more once events carry little weight
 MODES = 64
 LEAST_REACH = 0.3  # a mode that stays under this share of its peak in most cycles is an event, however strong
 TRUSTED_SCORE = 2.0  # deviations; a larger residual counts less and less in the next fit
@@ -24,7 +24,7 @@ LEAST_PROOF = 5.0  # surprise times the logarithm of evidence: the greater the o
 EDGE_SCORE = 3.0  # an event reaches as far as it has this surprise, and
 EDGE_SHARE = 0.1  # this share of its peak size
 CYCLES_SEARCHED = 3  # either way from a peak; a longer event is found in pieces, which are joined
-REFIT_RANKS = (4, 8, 16)  # of the modes without the events, each of which gives back more of what they had absorbed
+REFIT_RANKS = (2, 4, 8, 16)  # of the modes without the events, each of which gives back more of what they had absorbed
 STRONG_PATTERN = 0.3  # of an event's first pattern; weaker ones are noise
 REMEASURING_STEPS = 1
 FAINT_SCORE = 7.0  # an event of this score is smoothed over one knot, and a clearer one over less
@@ -44,7 +44,7 @@ class Split:
     normal: np.ndarray
     abnormal: np.ndarray
     bursts: list[Burst]
-    rank: int
+    strengths: np.ndarray  # of the normal part's modes
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class _Place:
 def split(registration: Registration, period: float) -> Split:
     motion = trusted = registration.measured
     for rank in RANKS:
-        normal, state = _fit(trusted, registration, period, rank, min(MODES, 4 * rank))
+        normal, state = _fit(trusted, registration, period, rank, min(MODES, 4 * rank + 8))
         if rank == RANKS[0]:
             coarse = normal
         peers = find_peers(state, period)
@@ -85,7 +85,7 @@ def split(registration: Registration, period: float) -> Split:
     for burst in bursts:
         abnormal[burst.frames] += burst.motion
     normal -= normal[registration.reference] + abnormal[registration.reference]
-    return Split(normal, abnormal, bursts, state.shape[1])
+    return Split(normal, abnormal, bursts, np.linalg.norm(state, axis=0))
 
 
 def _fit(
