@@ -157,7 +157,7 @@ def test_dropped_frames_are_no_early_beat_where_the_frame_times_say_so():
 
 @pytest.mark.parametrize(
     ("peaks", "width", "count"),
-    [((40, 88, 136), 1.6, 3), ((88, 104), 1.6, 1), ((100,), 10, 1), (range(8, 200, 16), 1.6, 0)],
+    [((40, 88, 136), 1.6, 3), ((88, 104), 1.6, 1), ((100,), 10, 1), (range(8, 201, 16), 1.6, 0)],
     ids=["three alike", "adjacent beats are one", "longer than a beat", "every beat is normal"],
 )
 def test_bulges_at_one_place_count_while_they_are_rare(peaks, width, count):
