@@ -12,7 +12,7 @@ from .sampling import Sampler, blur, separable
 WINDOW_KNOTS = 1.5  # the deviation of the Gaussian window
 DETAIL_KNOTS = 0.15  # finer differences are noise; those wider than the window are brightness
 GAINS = np.array([1, 1.5], np.float32)  # where texture is weak, the registration finds only part of a motion
-MOST_MISFIT = 0.42  # of the usual picture's energy; with more left over, this is other tissue and not the same moved
+MOST_MISFIT = 0.2  # of the usual picture's energy; with more left over, this is other tissue and not the same moved
 LEAST_IN_VIEW = 0.7  # share of the window; tissue that left the view proves nothing
 
 
@@ -57,6 +57,9 @@ def evidence(registration: Registration, normal: np.ndarray, peers: np.ndarray, 
     step = float(grid.step.mean())
     detail = blur(patches, DETAIL_KNOTS * step) - blur(patches, WINDOW_KNOTS * step)
     usual = np.median(detail[:own], axis=0)
-    misfit = (weight * (detail[own:] - usual) ** 2).sum(axis=(1, 2))
+    # Each at the contrast that suits it best, since contrast drifts tissue by tissue.
+    tried = detail[own:]
+    gain = (weight * tried * usual).sum(axis=(1, 2)) / ((weight * tried**2).sum(axis=(1, 2)) + 1e-12)
+    misfit = (weight * (np.maximum(gain, 0)[:, None, None] * tried - usual) ** 2).sum(axis=(1, 2))
     with_event, without = misfit[: len(rare)].min(), misfit[len(rare) :].min()
     return float(without / (with_event + 1e-12)) if with_event < MOST_MISFIT * np.sum(weight * usual**2) else 0.0
