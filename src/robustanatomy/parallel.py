@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from importlib.util import find_spec
 from typing import Any, TypeVar
@@ -33,14 +33,19 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
         yield from map(function, items)
         return
     pool = ThreadPoolExecutor(cores(), initializer=setattr, initargs=(_thread, "pooled", True))
-    with _one_blas_thread(), pool:
+    with one_blas_thread(), pool:
         yield from pool.map(function, items)
 
 
-def _one_blas_thread() -> AbstractContextManager[object]:
-    """Matrix products from several threads fight over BLAS's own threads, and take twice as long."""
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Matrix products from several threads fight over BLAS's own threads, and take twice as long.
+
+    Those threads also round differently, so a job that must equal a cluster's to the last bit runs inside this.
+    """
     libraries = _blas_libraries("scipy.linalg" in sys.modules)
-    return libraries.limit(limits=1) if libraries else nullcontext()
+    with libraries.limit(limits=1) if libraries else nullcontext():
+        yield
 
 
 @cache

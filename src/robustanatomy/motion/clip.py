@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import limits
 from ..errors import InputError
-from ..parallel import batches, run_all
+from ..parallel import batches, one_blas_thread, run_all
 from .sampling import blur, blur_matrix, separable
 
 SMALLEST_SIDE = 8  # pixels
@@ -30,6 +30,7 @@ class Clip:
     thumbnails: np.ndarray  # (frames, pixels), of length 1 or, in a blank slice, 0
 
     @classmethod
+    @one_blas_thread()
     def of(cls, frames: np.ndarray, region: np.ndarray | None = None, anatomy: np.ndarray | None = None) -> "Clip":
         frames = _checked(frames)
         readable = _readable(frames) & _mask(anatomy, frames, "anatomy")

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import limits
 from ..errors import InputError
-from ..parallel import batches, run_all
+from ..parallel import batches, one_blas_thread, run_all
 from ..progress import Progress, portion, silent
 from .beltrami import Spacing
 from .cine import MotionSettings
@@ -61,6 +61,7 @@ def checked_times(frame_time: float | np.ndarray | None, count: int) -> np.ndarr
     return times
 
 
+@one_blas_thread()
 def decompose_clip(
     clip: Clip, spacing: Spacing, reference: int, method: str, times_s: np.ndarray | None, progress: Progress
 ) -> Decomposition:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..parallel import batches, cores, run_all
+from ..parallel import batches, cores, one_blas_thread, run_all
 from ..progress import Progress, portion, silent
 from .beltrami import Spacing
 from .clip import Clip, choose_reference
@@ -102,6 +102,7 @@ def checked_spacing(spacing: Spacing | None) -> Spacing:
     return float(sides[0]), float(sides[1])
 
 
+@one_blas_thread()
 def register_clip(clip: Clip, spacing: Spacing, reference: int, progress: Progress = silent) -> Registration:
     image = clip.standardised([reference])[0]
     finest, *coarser = _pyramid(image.shape)
