@@ -61,9 +61,10 @@ class Level:
         """At full size, interpolation blurs the frames about as much as resized blurs the reference."""
         return Sampler(frames if frames.shape[1:] == self.grid.shape else self.resized(frames))
 
-    def improve(self, sampler: Sampler, coefficients: np.ndarray, steps: int, trust: float = 0) -> np.ndarray:
-        """trust is the share of the given motion that the penalty takes for granted, and so does not flatten."""
-        granted = trust * coefficients
+    def improve(
+        self, sampler: Sampler, coefficients: np.ndarray, steps: int, granted: np.ndarray | float = 0
+    ) -> np.ndarray:
+        """granted is motion that the penalty leaves alone, and so does not flatten."""
         for _ in range(steps):
             gradient = self.roughness.gradient(coefficients - granted)
             for some in self._batches(len(coefficients)):

@@ -125,7 +125,7 @@ def _burst(place: _Place, registration: Registration, normal: np.ndarray) -> Bur
     # The registration's penalty flattens a narrow bulge, so these frames get a few steps more without it.
     level, measured = registration.level, registration.measured[place.frames]
     sampler = level.sampler(registration.clip.standardised(place.frames))
-    residual = level.improve(sampler, measured, REMEASURING_STEPS, trust=1) - normal[place.frames]
+    residual = level.improve(sampler, measured, REMEASURING_STEPS, granted=measured) - normal[place.frames]
     matrix = (blur(residual, FAINT_SCORE / place.score) * place.knots[:, None]).reshape(len(residual), -1)
     # An event is a few patterns that swell and fade; noise is many.
     energies, courses = np.linalg.eigh(matrix @ matrix.T)

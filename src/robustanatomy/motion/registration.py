@@ -22,7 +22,7 @@ from .spline import SplineGrid
 KNOT_PIXELS = 4  # between knots, at every level
 COARSEST_SIDE = 10  # pixels; motion of a fifth of the view is two of them
 FINEST_SIDE = 360  # larger frames are registered at this size, which bounds the cost of a step's solve
-FINEST_STEPS, HALF_SIZE_STEPS, COARSE_STEPS = 3, 4, 7  # more changed no result; each coarser step costs a quarter
+FINEST_STEPS, HALF_SIZE_STEPS, COARSE_STEPS = 3, 4, 7  # more gain little; each coarser step costs a quarter
 CHUNK_PIXELS = 2_000_000  # frames share a solve, which reads the whole factorisation once
 JITTER_KNOTS = 0.7  # noise is smoothed over this many knots, and over a frame either way
 STEADY_FRAMES = 12  # with fewer, noise cannot be told from motion
@@ -63,14 +63,13 @@ class Registration:
     def field(self, coefficients: np.ndarray) -> np.ndarray:
         """Coefficients as a fold-free field (frames, rows, cols, 2) in the unit of the spacing."""
         rows, cols = self.clip.shape
-        grid = self.grid
         spacing = np.array(self.spacing, np.float32)[::-1, None, None]
-        lengths = unfolded(coefficients * self.zoom, grid) * spacing
+        lengths = unfolded(coefficients * self.zoom, self.grid) * spacing
         result = np.zeros((len(coefficients), rows, cols, 2), np.float32)
 
         def fill(some: slice) -> None:
             if lengths[some].any():  # untouched zeros take no memory
-                planes = grid.evaluate(lengths[some])
+                planes = self.grid.evaluate(lengths[some])
                 result[some, ..., 0], result[some, ..., 1] = planes[:, 0], planes[:, 1]
 
         run_all(fill, batches(len(result), FIELD_BATCH_PIXELS // (rows * cols)))
@@ -105,24 +104,24 @@ def checked_spacing(spacing: Spacing | None) -> Spacing:
 @one_blas_thread()
 def register_clip(clip: Clip, spacing: Spacing, reference: int, progress: Progress = silent) -> Registration:
     image = clip.standardised([reference])[0]
-    finest, *coarser = _pyramid(image.shape)
-    levels = run_all(lambda grid: Level(image, clip.weight, grid, stiff=grid is coarser[-1]), coarser)
+    grids = _pyramid(image.shape)
+    levels = run_all(lambda grid: Level(image, clip.weight, grid, stiff=grid is grids[-1]), grids[1:])
     count = len(clip.frames)
     chunks = batches(count, min(CHUNK_PIXELS // image.size, -(-count // cores())))
 
     def rough(some: slice) -> np.ndarray:
         frames = clip.standardised(some)
-        coefficients = np.zeros((len(frames), 2, *[finest, *coarser][-1].knots), np.float32)
+        coefficients = np.zeros((len(frames), 2, *grids[-1].knots), np.float32)
         for depth, level in reversed(list(enumerate(levels))):
             sampler = level.sampler(frames)
             if level is not levels[-1]:
                 coefficients = level.released(sampler, coefficients)
             coefficients = level.improve(sampler, coefficients, COARSE_STEPS if depth else HALF_SIZE_STEPS)
-            coefficients = [finest, *coarser][depth].refit(coefficients, level.grid)
+            coefficients = grids[depth].refit(coefficients, level.grid)
         return coefficients
 
     # In a short clip the finest level takes as long to set up as all the coarser ones take to run.
-    jobs: list[Callable[[], Any]] = [partial(Level, image, clip.weight, finest), *(partial(rough, c) for c in chunks)]
+    jobs: list[Callable[[], Any]] = [partial(Level, image, clip.weight, grids[0]), *(partial(rough, c) for c in chunks)]
     level, *starts = run_all(operator.call, jobs, "Registering", portion(progress, 0, 0.4))
     measured = np.concatenate(starts)
     del starts
