@@ -1,21 +1,23 @@
 """Robust PCA of real and complex matrices: min |L|_* + weight |S|_1 subject to L + S = M."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
+from scipy.linalg import get_lapack_funcs
 
+from . import planes
 from .errors import InputError
-from .parallel import batches, cores, run_all
+from .parallel import batches, cores, one_blas_thread, run_all
 from .progress import Progress, silent
 
 FIRST_PENALTY = 1.25  # over the matrix's 2-norm; this and the growth are those of Law et al., equation 22
 PENALTY_GROWTH = 1.5
 MOST_STEPS = 60  # the penalty has then grown by 1e10, past what rounding can follow
-CACHE_BYTES = 1 << 18  # element-wise steps on this much stay in the processor's cache
-LEAST_BLOCK_BYTES = 1 << 20  # less is not worth a thread
+BLOCK_ENTRIES = 140_000  # so many stay in the processor's cache, and add little rounding to the Gram matrix
 SINGLE_PRECISION_TOLERANCE = 1e-5  # tighter tolerances need double precision
+SINGLE_PRECISION_RANGE = 200  # of singular values that the Gram matrix's eigenvalues resolve in single precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,7 @@ class Parts:
     rank: int
 
 
+@one_blas_thread()
 def robust_pca(
     matrix: np.ndarray, weight: float | None = None, tolerance: float = 5e-5, progress: Progress = silent
 ) -> Parts:
@@ -33,102 +36,132 @@ def robust_pca(
     weight defaults to 1 / sqrt(the longer side). It stops when |M - L - S| <= tolerance |M|.
     """
     matrix = np.asarray(matrix)
-    if matrix.ndim != 2 or not matrix.size or not np.isfinite(matrix).all():
+    if matrix.ndim != 2 or not matrix.size or not np.isfinite(scale := float(np.abs(matrix).max())):
         raise InputError("robust PCA needs a matrix of finite numbers", "Pass a 2D array without NaN or infinity")
-    if matrix.shape[0] < matrix.shape[1]:
-        parts = robust_pca(matrix.T, weight, tolerance, progress)
-        return Parts(parts.low_rank.T, parts.sparse.T, parts.rank)
-    real = np.float32 if tolerance >= SINGLE_PRECISION_TOLERANCE else np.float64
+    real = np.dtype(np.float32 if tolerance >= SINGLE_PRECISION_TOLERANCE else np.float64)
     dtype = np.result_type(real, np.complex64) if np.iscomplexobj(matrix) else real
-    scale = float(max(np.abs(matrix.real).max(), np.abs(matrix.imag).max() if np.iscomplexobj(matrix) else 0))
     if scale == 0:
         return Parts(np.zeros(matrix.shape, dtype), np.zeros(matrix.shape, dtype), 0)
-    pursuit = _Pursuit(np.divide(matrix, scale, out=np.empty(matrix.shape, dtype)), weight or len(matrix) ** -0.5)
+    wide = matrix.shape[0] < matrix.shape[1]
+    pursuit = _Pursuit(matrix.T if wide else matrix, scale, dtype, weight or max(matrix.shape) ** -0.5)
     for _ in range(MOST_STEPS):
         error = pursuit.step()
         progress("Robust PCA", float(np.clip(np.log(error + tolerance) / np.log(tolerance), 0, 1)))
         if error <= tolerance:
             break
-    return pursuit.parts(scale)
+    low_rank, sparse = (part.T if wide else part for part in pursuit.parts())
+    return Parts(low_rank, sparse, pursuit.rank)
 
 
 class _Pursuit:
-    """The iteration's state. The singular vectors come from the small Gram matrix, and each block of rows is read once
-    a step: for its low-rank part, its sparse part, its multiplier and its share of the next Gram matrix.
+    """The iteration's state, in planes. The singular vectors come from the small Gram matrix, and each block of rows is
+    read once a step: for its low-rank part, its sparse part, its multiplier and its share of the next Gram matrix.
     """
 
-    def __init__(self, data: np.ndarray, weight: float) -> None:
-        self.data, self.weight, self.rank = data, weight, 0
-        gram = _gram(data)
-        self.size = float(np.trace(gram).real)
-        norm = float(np.sqrt(np.linalg.eigvalsh(gram)[-1]))
-        self.threshold = norm / FIRST_PENALTY  # 1 / beta
-        start = self.threshold / max(norm, float(np.abs(data).sum(axis=1).max()) / weight)
-        self.dual = data * start  # the multiplier, over beta
-        self.target = data + self.dual  # M - S + dual, whose singular values are shrunk
-        self.gram = gram * (1 + start) ** 2
-        self.low_rank = np.empty_like(data)
+    def __init__(self, matrix: np.ndarray, scale: float, dtype: np.dtype, weight: float) -> None:
+        self.scale, self.dtype, self.weight, self.rank = scale, dtype, weight, 0
+        count, real = len(planes.parts_of(matrix)), np.finfo(dtype).dtype
+        self.data, self.dual, self.low_rank = (np.empty((count, *matrix.shape), real) for _ in range(3))
+        self.target = np.empty((2 * count - 1, *matrix.shape), real)  # M - S + dual, whose singular values are shrunk
+        row_sums = self._sweep(partial(self._load, matrix))
+        self.size = float(np.trace(self.gram).real)
+        self.norm = float(np.sqrt(_eigen(self.gram.astype(dtype))[0][-1]))
+        self.threshold = self.norm / FIRST_PENALTY  # 1 / beta
+        start = self.threshold / max(self.norm, max(row_sums) / weight)
+        np.multiply(self.data, start, out=self.dual)  # the multiplier, over beta
+        self.target *= 1 + start
+        self.gram *= (1 + start) ** 2
 
     def step(self) -> float:
         """Equations 36 and 30; returns the relative error of L + S = M."""
-        values, vectors = np.linalg.eigh(self.gram)
+        resolved = self.threshold * SINGLE_PRECISION_RANGE > self.norm
+        values, vectors = _eigen(self.gram.astype(self.dtype) if resolved else self.gram)
         kept = values > self.threshold**2
         self.rank = int(kept.sum())
-        basis = vectors[:, kept].astype(self.data.dtype)
-        back = (basis * (1 - self.threshold / np.sqrt(values[kept]))).conj().T.astype(self.data.dtype)
+        basis = vectors[:, kept].astype(self.dtype)
+        back = (basis * (1 - self.threshold / np.sqrt(values[kept]))).conj().T.astype(self.dtype)
         factors = [basis, back] if 2 * self.rank < len(basis) else [basis @ back]
-        shares = run_all(partial(self._update, factors), _row_blocks(self.data))
-        self.gram = _complex_gram(sum(gram for gram, _ in shares), self.data)
+        errors = self._sweep(partial(self._update, [planes.factor(each) for each in factors]))
         self.threshold /= PENALTY_GROWTH
-        return float(np.sqrt(sum(error for _, error in shares) / self.size))
+        return float(np.sqrt(sum(errors) / self.size))
 
-    def _update(self, factors: list[np.ndarray], block: slice) -> tuple[np.ndarray, float]:
-        data, dual, target, low_rank = (each[block] for each in (self.data, self.dual, self.target, self.low_rank))
-        np.matmul(target @ factors[0] if len(factors) > 1 else target, factors[-1], out=low_rank)
-        bound, error = self.weight * self.threshold, 0.0
-        for rows in batches(len(data), CACHE_BYTES // data[0].nbytes):
-            rest = data[rows] - low_rank[rows]
-            rest += dual[rows]
-            rest *= bound / np.maximum(np.abs(rest), bound)  # what soft thresholding leaves behind
-            change = rest - dual[rows]  # M - L - S
-            error += float(np.vdot(change, change).real)
-            np.multiply(rest, 1 / PENALTY_GROWTH, out=dual[rows])
-            change += dual[rows]
-            np.add(low_rank[rows], change, out=target[rows])
-        return _real_gram(target), error
+    def _sweep(self, change: Callable[[slice], float]) -> list[float]:
+        """Change the target block by block, and bring its Gram matrix up to date."""
 
-    def parts(self, scale: float) -> Parts:
+        def share(blocks: list[slice]) -> tuple[np.ndarray, list[float]]:
+            terms, results = np.zeros((len(self.data), cols, cols)), []
+            for block in blocks:
+                results.append(change(block))
+                terms += planes.gram_terms(planes.complete(self.target[:, block]))
+            return terms, results
+
+        _, rows, cols = self.data.shape
+        blocks = _row_blocks(rows, cols)
+        threads = min(cores(), len(blocks))
+        shares = run_all(share, [blocks[first::threads] for first in range(threads)])
+        self.gram = planes.gram(np.sum([terms for terms, _ in shares], axis=0))
+        return [result for _, results in shares for result in results]
+
+    def _load(self, matrix: np.ndarray, block: slice) -> float:
+        """Returns the largest sum of a row's magnitudes."""
+        scaled = matrix[block] / self.scale
+        self.data[:, block] = planes.parts_of(scaled)
+        self.target[: len(self.data), block] = self.data[:, block]
+        return float(np.abs(scaled).sum(axis=1).max())
+
+    def _update(self, factors: list[np.ndarray], block: slice) -> float:
+        """Returns the squared error."""
+        data, dual, target, low_rank = (each[:, block] for each in (self.data, self.dual, self.target, self.low_rank))
+        inner = target
+        if len(factors) > 1:
+            inner = planes.complete(planes.product(target, factors[0], np.empty_like(target[..., : self.rank])))
+        planes.product(inner, factors[-1], low_rank)
+        rest = data - low_rank
+        rest += dual
+        bound, length = self.weight * self.threshold, _magnitude(rest)
+        rest *= np.divide(bound, np.maximum(length, bound, out=length), out=length)  # what soft thresholding leaves
+        change = rest - dual  # M - L - S
+        error = float(np.vdot(change, change))
+        change += np.multiply(rest, 1 / PENALTY_GROWTH, out=dual)
+        np.add(low_rank, change, out=target[: len(data)])
+        return error
+
+    def parts(self) -> list[np.ndarray]:
+        """The low-rank and the sparse part. This ends the iteration."""
         sparse = self.data
         sparse += self.dual
-        sparse -= self.target
-        sparse[np.abs(self.dual) < 0.999 * self.weight * self.threshold] = 0  # exactly, where rounding leaves dust
-        sparse *= scale
-        self.low_rank *= scale
-        return Parts(self.low_rank, sparse, self.rank)
+        sparse -= self.target[: len(sparse)]
+        sparse *= _magnitude(self.dual) > 0.999 * self.weight * self.threshold  # exactly 0, where rounding leaves dust
+        del self.dual, self.target
+        return run_all(self._joined, [self.low_rank, sparse])
+
+    def _joined(self, parts: np.ndarray) -> np.ndarray:
+        matrix = np.empty(parts.shape[1:], self.dtype)
+        for part, place in zip(parts, planes.parts_of(matrix), strict=True):
+            np.multiply(part, self.scale, out=place)
+        return matrix
 
 
-def _row_blocks(matrix: np.ndarray) -> list[slice]:
-    return batches(len(matrix), max(LEAST_BLOCK_BYTES // matrix[0].nbytes, -(-len(matrix) // (2 * cores()))))
+def _row_blocks(rows: int, cols: int) -> list[slice]:
+    """Long rows come many at a time, or adding up their Gram matrices would cost more than making them."""
+    return batches(rows, max(BLOCK_ENTRIES // cols, cols // 2))
 
 
-def _gram(matrix: np.ndarray) -> np.ndarray:
-    return _complex_gram(sum(run_all(lambda block: _real_gram(matrix[block]), _row_blocks(matrix))), matrix)
+def _magnitude(parts: np.ndarray) -> np.ndarray:
+    square = np.einsum("p...,p...->...", parts, parts)
+    return np.sqrt(square, out=square)
 
 
-def _real_gram(matrix: np.ndarray) -> np.ndarray:
-    """Of the real and imaginary parts side by side: numpy halves the work only for a real product A'A."""
-    parts = matrix.view(matrix.real.dtype)
-    return parts.T @ parts
-
-
-def _complex_gram(gram: Any, matrix: np.ndarray) -> np.ndarray:
-    if not np.iscomplexobj(matrix):
-        return gram
-    return gram[::2, ::2] + gram[1::2, 1::2] + 1j * (gram[::2, 1::2] - gram[1::2, ::2])
+def _eigen(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """numpy's eigh always works in double precision, and scipy's gives LAPACK too little room for its fast path."""
+    solver = get_lapack_funcs("heevd" if np.iscomplexobj(gram) else "syevd", [gram])
+    values, vectors, _ = solver(gram, lwork=2 * len(gram) * (len(gram) + 100))
+    return values, vectors
 
 
 def numerical_rank(matrix: np.ndarray) -> int:
     """How many singular values are more than a thousandth of the largest."""
     tall = matrix if matrix.shape[0] >= matrix.shape[1] else matrix.T
-    energies = np.linalg.eigvalsh(_gram(np.ascontiguousarray(tall)))
+    blocks = (tall[rows] for rows in _row_blocks(*tall.shape))
+    energies = np.linalg.eigvalsh(sum(block.conj().T @ block for block in blocks))
     return int(np.count_nonzero(energies > 1e-6 * energies[-1]))

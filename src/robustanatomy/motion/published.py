@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..lowrank import numerical_rank, robust_pca
 from ..progress import Progress, silent
 from .beltrami import Spacing, as_complex, as_field, bounded, descriptor
 from .beltrami_solver import rebuild
@@ -44,6 +43,8 @@ def spikes(abnormality: np.ndarray) -> list[tuple[slice, float]]:
 
 
 def _robust_parts(frames: np.ndarray, progress: Progress) -> tuple[np.ndarray, np.ndarray, tuple[int, int]]:
+    from ..lowrank import numerical_rank, robust_pca  # brings scipy, which the default method starts without
+
     matrix = frames.reshape(len(frames), -1)
     parts = robust_pca(matrix, tolerance=TOLERANCE, progress=progress)
     ranks = numerical_rank(matrix), numerical_rank(parts.low_rank)
