@@ -7,7 +7,7 @@ import numpy as np
 from .. import limits
 from ..errors import InputError
 from ..geometry import Grid
-from ..parallel import cores, run_all, thread_map
+from ..parallel import cores, one_blas_thread, run_all, thread_map
 from ..progress import Progress, portion, silent
 from .cine import Cine, MotionSettings
 from .clip import Clip, choose_reference
@@ -20,6 +20,7 @@ from .warping import carry
 DEFAULTS = MotionSettings()
 
 
+@one_blas_thread()
 def analyse(
     cine: Cine,
     settings: MotionSettings = DEFAULTS,

@@ -1,5 +1,7 @@
 """The linear system of a registration step. It is the same for every frame, so it is factorised once."""
 
+from functools import cache
+
 import numpy as np
 
 from .spline import REACH, SplineGrid
@@ -36,55 +38,65 @@ def _diagonals(matrix: np.ndarray) -> np.ndarray:
 
 
 class KnotSolver:
-    """Block elimination. Two rows of knots make a block, which meets only the next: all work is matrix products."""
+    """Block elimination. A row of knots makes a block, which meets only the next two: all work is matrix products."""
 
     def __init__(self, overlaps: np.ndarray) -> None:
         """overlaps is [component, component, a, i, b, j], as in SplineGrid.weighted_overlaps."""
-        self.rows, self.cols = overlaps.shape[3], overlaps.shape[5]
-        width = 2 * REACH * self.cols
-        # Where each overlap goes in a block's band: its own unknowns against those of itself and the next block.
-        one, other, a, i, b, j = np.indices((2, 2, 2 * REACH + 1, REACH, 2 * REACH + 1, self.cols))
-        row, col = i + a - REACH, j + b - REACH
-        used = (row >= 0) & (col >= 0) & (col < self.cols)
-        places = (((2 * i + one) * self.cols + j)[used], ((2 * row + other) * self.cols + col)[used])
-        padded = np.pad(overlaps, [(0, -self.rows % REACH * (axis == 3)) for axis in range(6)])
-        padded[[0, 1], [0, 1], REACH, self.rows :, REACH] = 1
-        self.inverses, self.couplings = [], []
-        block, carried = np.zeros((width, 2 * width), np.float32), np.zeros((width, width), np.float32)
-        for first in range(0, self.rows, REACH):
-            block[places] = padded[:, :, :, first : first + REACH][used]
-            root = _inverse_cholesky(block[:, :width] - carried)
-            link = _flushed(root @ block[:, width:])
-            self.inverses.append(_flushed(root.T @ root))
-            self.couplings.append(_flushed(root.T @ link))
-            carried = link.T @ link
+        rows, cols = overlaps.shape[3], overlaps.shape[5]
+        self.width = width = 2 * cols
+        # Where each overlap goes in a row's band: its own unknowns against those of itself and the next rows.
+        one, other, a, b, j = np.indices((2, 2, REACH + 1, 2 * REACH + 1, cols))
+        used = (j + b >= REACH) & (j + b < cols + REACH)
+        places = ((one * cols + j) * (REACH + 1) * width + (2 * a + other) * cols + j + b - REACH)[used]
+        # Each row's inverse, over what the next rows' solutions add to its own.
+        self.steps = np.empty((rows, (REACH + 1) * width, width), np.float32)
+        band, carried = np.empty((width, (REACH + 1) * width), np.float32), np.zeros((2 * width, 2 * width), np.float32)
+        for step, values in zip(self.steps, np.moveaxis(overlaps[:, :, REACH:], 3, 0)[:, used], strict=True):
+            band.fill(0)
+            band.ravel()[places] = values
+            band[:, : 2 * width] -= carried[:width]
+            root = _inverse_cholesky(band[:, :width])
+            link = _flushed(root @ band[:, width:])
+            np.matmul(root.T, root, out=step[:width])
+            np.matmul(link.T, -root, out=step[width:])
+            _flushed(step)
+            earlier, carried = carried[width:, width:], link.T @ link
+            carried[:width, :width] += earlier
 
     def solve(self, right: np.ndarray) -> np.ndarray:
         """For right-hand sides (frames, 2, knot rows, knot cols)."""
-        count, blocks = len(right), len(self.inverses)
-        work = np.zeros((count, blocks * REACH, 2, self.cols), np.float32)
-        work[:, : self.rows] = right.swapaxes(1, 2)
-        flat = work.reshape(count, blocks, -1)
-        for k in range(1, blocks):
-            flat[:, k] -= flat[:, k - 1] @ self.couplings[k - 1]
-        for k in reversed(range(blocks)):
-            flat[:, k] = flat[:, k] @ self.inverses[k]
-            if k + 1 < blocks:
-                flat[:, k] -= flat[:, k + 1] @ self.couplings[k].T
-        return work[:, : self.rows].swapaxes(1, 2)
+        count, _, rows, cols = right.shape
+        work = np.zeros((rows + REACH, 2, cols, count), np.float32)
+        work[:rows] = right.transpose(2, 1, 3, 0)
+        flat, width = work.reshape(-1, count), self.width
+        windows = [flat[row * width : (row + REACH + 1) * width] for row in range(rows)]
+        for step, window in zip(self.steps, windows, strict=True):
+            window[width:] += step[width:] @ window[:width]
+        work[rows:] = 0
+        for step, window in zip(self.steps[::-1], windows[::-1], strict=True):
+            window[:width] = step.T @ window
+        return work[:rows].transpose(3, 1, 0, 2)
 
 
 def _inverse_cholesky(matrix: np.ndarray) -> np.ndarray:
     """The inverse of the lower factor, by halves: at these sizes matrix products beat LAPACK several times over."""
-    half = len(matrix) // 2
-    if half < 20:
-        return np.linalg.inv(np.linalg.cholesky(matrix))
+    size, half = len(matrix), len(matrix) // 2
+    if size < 50:
+        bordered = _border(size).copy()
+        bordered[:size, :size] = matrix
+        return np.linalg.cholesky(bordered)[size:, :size].T
     result = np.zeros_like(matrix)
     result[:half, :half] = first = _inverse_cholesky(matrix[:half, :half])
     link = _flushed(first @ matrix[:half, half:])
     result[half:, half:] = second = _inverse_cholesky(matrix[half:, half:] - link.T @ link)
     result[half:, :half] = _flushed(-second @ (link.T @ first))
     return result
+
+
+@cache
+def _border(size: int) -> np.ndarray:
+    """The lower factor of [[M, I], [I, anything large]] holds the inverse of M's, which numpy cannot solve for."""
+    return np.kron(np.array([[0, 1], [1, 1e12]], np.float32), np.eye(size, dtype=np.float32))
 
 
 def _flushed(matrix: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ COARSEST_SIDE = 10  # pixels; motion of a fifth of the view is two of them
 FINEST_SIDE = 360  # larger frames are registered at this size, which bounds the cost of a step's solve
 FINEST_STEPS, HALF_SIZE_STEPS, COARSE_STEPS = 3, 4, 7  # more gain little; each coarser step costs a quarter
 CHUNK_PIXELS = 2_000_000  # frames share a solve, which reads the whole factorisation once
+SET_UP_FRAMES = 20  # one core sets up the finest level while another takes this many through the coarser ones
 JITTER_KNOTS = 0.7  # noise is smoothed over this many knots, and over a frame either way
 STEADY_FRAMES = 12  # with fewer, noise cannot be told from motion
 NOISE_REACH = 2.5  # deviations; smoothing in time moves no knot further, so a brief event keeps its size
@@ -76,6 +77,7 @@ class Registration:
         return result
 
 
+@one_blas_thread()
 def register(
     frames: np.ndarray,
     spacing: Spacing | None = None,
@@ -105,23 +107,26 @@ def checked_spacing(spacing: Spacing | None) -> Spacing:
 def register_clip(clip: Clip, spacing: Spacing, reference: int, progress: Progress = silent) -> Registration:
     image = clip.standardised([reference])[0]
     grids = _pyramid(image.shape)
-    levels = run_all(lambda grid: Level(image, clip.weight, grid, stiff=grid is grids[-1]), grids[1:])
-    count = len(clip.frames)
-    chunks = batches(count, min(CHUNK_PIXELS // image.size, -(-count // cores())))
+    count, most = len(clip.frames), CHUNK_PIXELS // image.size
+
+    @cache
+    def level_at(depth: int) -> Level:
+        return Level(image, clip.weight, grids[depth], stiff=0 < depth == len(grids) - 1)
 
     def rough(some: slice) -> np.ndarray:
         frames = clip.standardised(some)
         coefficients = np.zeros((len(frames), 2, *grids[-1].knots), np.float32)
-        for depth, level in reversed(list(enumerate(levels))):
+        for depth in range(len(grids) - 1, 0, -1):
+            level = level_at(depth)
             sampler = level.sampler(frames)
-            if level is not levels[-1]:
+            if level.grid is not grids[-1]:
                 coefficients = level.released(sampler, coefficients)
-            coefficients = level.improve(sampler, coefficients, COARSE_STEPS if depth else HALF_SIZE_STEPS)
-            coefficients = grids[depth].refit(coefficients, level.grid)
+            coefficients = level.improve(sampler, coefficients, COARSE_STEPS if depth > 1 else HALF_SIZE_STEPS)
+            coefficients = grids[depth - 1].refit(coefficients, level.grid)
         return coefficients
 
-    # In a short clip the finest level takes as long to set up as all the coarser ones take to run.
-    jobs: list[Callable[[], Any]] = [partial(Level, image, clip.weight, grids[0]), *(partial(rough, c) for c in chunks)]
+    chunks = batches(count, min(most, -(-(count + SET_UP_FRAMES) // cores())))
+    jobs: list[Callable[[], Any]] = [partial(level_at, 0), *(partial(rough, some) for some in chunks)]
     level, *starts = run_all(operator.call, jobs, "Registering", portion(progress, 0, 0.4))
     measured = np.concatenate(starts)
     del starts
@@ -129,7 +134,7 @@ def register_clip(clip: Clip, spacing: Spacing, reference: int, progress: Progre
     def refine(some: slice) -> None:
         measured[some] = level.improve(level.sampler(clip.standardised(some)), measured[some], FINEST_STEPS)
 
-    run_all(refine, chunks, "Registering", portion(progress, 0.4, 0.95))
+    run_all(refine, batches(count, min(most, -(-count // cores()))), "Registering", portion(progress, 0.4, 0.95))
     steady = _steadied(measured, level.texture, reference) if count >= STEADY_FRAMES else measured
     measured[reference] = steady[reference]  # matched with its own noise, it would stand apart from the rest
     return Registration(clip, reference, spacing, level, measured, steady - steady[reference])

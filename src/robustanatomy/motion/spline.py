@@ -35,6 +35,10 @@ class SplineGrid:
     def across(self) -> np.ndarray:
         return _basis(self.shape[1], self.cells[1])
 
+    @cached_property
+    def _areas(self) -> np.ndarray:
+        return np.outer(self.down.sum(axis=0), self.across.sum(axis=0))
+
     @property
     def knots(self) -> tuple[int, int]:
         return self.cells[0] + 2, self.cells[1] + 2
@@ -57,7 +61,7 @@ class SplineGrid:
 
     def average(self, images: np.ndarray) -> np.ndarray:
         """Each knot's weighted mean of pixels."""
-        return self.gather(images) / np.outer(self.down.sum(axis=0), self.across.sum(axis=0))
+        return self.gather(images) / self._areas
 
     def refit(self, coefficients: np.ndarray, source: "SplineGrid") -> np.ndarray:
         """A motion given on another grid over the same view, in this grid's knots and pixels."""
