@@ -37,7 +37,20 @@ def test_leaving_one_out_equals_building_the_model_without_it(width):
     points = Span.of(blobs()).coordinates
     space, rest = Space.of(points, width), np.delete(points, 3, axis=0)
     rebuilt = Space.of(rest, space.sigma / Space.of(rest, 1).sigma)
-    np.testing.assert_allclose(space.without(3).project(points[3:4], 4), rebuilt.project(points[3:4], 4), atol=1e-3)
+    projected = space.without(np.array([3]), 4).project(points[None, 3:4], 4)[0]
+    np.testing.assert_allclose(projected, rebuilt.project(points[3:4], 4), atol=1e-3)
+
+
+def test_generalisation_of_many_cases_is_that_of_models_built_without_each():
+    rng = np.random.default_rng(0)
+    built = shape.model_of(cohort_of(blobs(90) + rng.normal(0, 0.1, (90, 600, 3))), shape.ModelSettings(method="pca"))
+    truths = built.given + rng.normal(0, 0.1, built.given.shape) * (np.arange(90) % 2)[:, None, None]
+    (result,) = shape.evaluate(replace(built, given=truths), shape.EvaluationSettings(modes=6, samples=10)).methods
+    for case in (0, 1):
+        rest = np.delete(built.shapes, case, axis=0).reshape(89, -1).astype(float)
+        modes, offset = np.linalg.svd(rest - rest.mean(axis=0), False)[2][:6], truths[case].ravel() - rest.mean(axis=0)
+        errors = np.sqrt((offset @ offset - np.cumsum((modes @ offset) ** 2)) / 600)
+        np.testing.assert_allclose(result.case_errors_mm[case], errors, rtol=0.003)
 
 
 def test_robust_takes_the_kernel_only_for_several_kinds_of_shape_where_its_samples_are_more_like_them():

@@ -4,6 +4,7 @@ from shape_samples import blobs, mean_error, sphere, turned
 
 from robustanatomy import shape
 from robustanatomy.errors import InputError
+from robustanatomy.shape import rkpca
 
 TRIANGLES = sphere().triangles
 
@@ -67,6 +68,13 @@ def test_the_low_rank_methods_remove_sparse_errors(method):
     truth = blobs(30)
     given = np.where(scattered(truth, 0.1), 0, truth)
     assert mean_error(shape.recover(given, TRIANGLES, method), truth) < 0.15 * mean_error(given, truth)
+
+
+def test_rkpca_gives_the_same_in_several_blocks_as_in_one(monkeypatch):
+    given = np.where(scattered(blobs(30), 0.1), 0, blobs(30))
+    whole = shape.recover(given, TRIANGLES, "rkpca")
+    monkeypatch.setattr(rkpca, "BLOCK_VALUES", given.size // 3)
+    assert mean_error(shape.recover(given, TRIANGLES, "rkpca"), whole) < 0.02
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
+from ..parallel import batches, run_all
 from .mesh import dot, lengths, squared_distances
 
-LEADING = 64  # coordinates, and modes, that iterations and leave-one-out steps work in; exact up to 65 shapes
+LEADING = 64  # coordinates that the pre-image iterates in; exact up to 65 shapes
+SPARE_MODES = 17  # beyond those wanted, in a leave-one-out step; more change its errors by under 0.3%
+LEFT_OUT_BATCH = 32  # cases whose arrays fit the processor's cache together
 PREIMAGE_STEPS, PREIMAGE_TOLERANCE = 30, 1e-3
 NGUYEN_WEIGHT = 4.0  # of the model against the input; the paper gives no value
 NEGLIGIBLE = 1e-9  # of the largest variance
@@ -21,7 +24,7 @@ class Span:
     """Orthonormal coordinates for a set of shapes, scaled so that distances are root mean squares over points."""
 
     mean: np.ndarray  # (p, 3)
-    axes: np.ndarray  # (r, 3 p)
+    deviations: np.ndarray  # (n, 3 p)
     coordinates: np.ndarray  # (n, r)
 
     @classmethod
@@ -29,13 +32,25 @@ class Span:
         mean = shapes.mean(axis=0, dtype=float)
         rows = (shapes - mean).reshape(len(shapes), -1)
         values, vectors = eigenpairs(rows @ rows.T / len(mean))
-        return cls(mean, (vectors / np.sqrt(values)).T @ rows, vectors * np.sqrt(values))
+        return cls(mean, rows, vectors * np.sqrt(values))
+
+    @cached_property
+    def axes(self) -> np.ndarray:
+        """(r, 3 p)"""
+        return self._weights.T @ self.deviations
 
     def locate(self, shapes: np.ndarray) -> np.ndarray:
-        return (shapes - self.mean).reshape(len(shapes), -1) @ self.axes.T / len(self.mean)
+        """(b, r + 1): the coordinates of any shapes, and then how far each lies outside the span."""
+        rows = (shapes - self.mean).reshape(-1, self.mean.size)
+        within = rows @ self.deviations.T @ self._weights / len(self.mean)
+        return np.c_[within, np.sqrt(np.maximum(dot(rows, rows) / len(self.mean) - dot(within, within), 0))]
 
     def shapes(self, coordinates: np.ndarray) -> np.ndarray:
         return self.mean + (coordinates @ self.axes).reshape(len(coordinates), -1, 3)
+
+    @property
+    def _weights(self) -> np.ndarray:
+        return self.coordinates / dot(self.coordinates.T, self.coordinates.T)
 
 
 def eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -82,23 +97,28 @@ class Space:
         """(n, k), of the shapes themselves."""
         return (self.gram - self.centre @ self.gram) @ self.modes
 
-    def without(self, index: int) -> "Space":
-        """The space of the other shapes, by a rank-one change to the leading modes."""
-        count = len(self.shapes)
-        centre = (np.arange(count) != index) / (count - 1)
-        scores = self.own_scores[:, :LEADING]
-        scores = (scores - centre @ scores) * (centre > 0)[:, None]
-        values, vectors = eigenpairs(scores.T @ scores)
-        return replace(self, centre=centre, modes=scores @ vectors / values, variances=values / max(count - 2, 1))
+    def without(self, indices: np.ndarray, most: int) -> "Space":
+        """For each index, so many modes of the other shapes, by a rank-one change to the leading modes.
+
+        The result is a stack of spaces, which projects a stack of shapes (len(indices), b, r).
+        """
+        count, scores = len(self.shapes), self.own_scores[:, : most + SPARE_MODES]
+        own = scores[indices, None]
+        values, vectors = np.linalg.eigh(scores.T @ scores - count / (count - 1) * own.swapaxes(1, 2) * own)
+        values, vectors = values[:, None, : -most - 1 : -1], vectors[..., : -most - 1 : -1]
+        vectors = vectors / np.where(values > NEGLIGIBLE * count * self.variances[0], values, np.inf)
+        others = (np.arange(count) != indices[:, None])[:, None]
+        modes = (scores @ vectors + own @ vectors / (count - 1)) * others.swapaxes(1, 2)
+        return replace(self, centre=others / (count - 1), modes=modes, variances=values / max(count - 2, 1))
 
     def scores(self, shapes: np.ndarray) -> np.ndarray:
         return (kernel(shapes, self.shapes, self.sigma) - self.centre @ self.gram) @ self.modes
 
     def preimage(self, scores: np.ndarray) -> np.ndarray:
         """The shapes whose images lie nearest to these scores (b, up to k): Mika's iteration, equation 7."""
-        gamma = self._gamma(scores)
         if np.isinf(self.sigma):
-            return gamma @ self.shapes
+            return self.centre @ self.shapes + scores @ (self._leading(scores) @ self.shapes)
+        gamma = self._gamma(scores).reshape(-1, len(self.shapes))
         leading = self.shapes[:, :LEADING] / self.sigma
         halves = dot(self.shapes, self.shapes) / (2 * self.sigma**2)
         # Far from the data the kernel vanishes, so the iteration starts from the linear answer.
@@ -116,19 +136,18 @@ class Space:
             active = active[lengths(step) > PREIMAGE_TOLERANCE * np.sqrt(halves.mean())]
             if not len(active):
                 break
-        return weights @ self.shapes
+        return (weights @ self.shapes).reshape(*scores.shape[:-1], -1)
 
     def project(self, shapes: np.ndarray, counts: np.ndarray | int, nguyen: bool = False) -> np.ndarray:
         """Each shape as the first so many modes have it. With nguyen, it also stays close to the input."""
-        kept = np.arange(len(self.variances)) < np.reshape(counts, (-1, 1))
-        if not nguyen:
-            return self.preimage(self.scores(shapes) * kept)
-        result = self.project(shapes, counts)
-        for _ in range(PREIMAGE_STEPS):
-            weights = NGUYEN_WEIGHT * self._gamma(self.scores(result) * kept)
+        most = min(self.modes.shape[-1], np.max(counts))
+        kept = np.arange(most) < np.reshape(counts, (-1, 1))
+        result = self.preimage(self.scores(shapes)[..., :most] * kept)
+        for _ in range(PREIMAGE_STEPS if nguyen else 0):
+            weights = NGUYEN_WEIGHT * self._gamma(self.scores(result)[..., :most] * kept)
             weights *= np.exp(squared_distances(result, self.shapes) / (-2 * self.sigma**2))
-            own = np.exp(dot(result - shapes, result - shapes) / (-2 * self.sigma**2))[:, None]
-            total = own + weights.sum(axis=1, keepdims=True)
+            own = np.exp(dot(result - shapes, result - shapes) / (-2 * self.sigma**2))[..., None]
+            total = own + weights.sum(axis=-1, keepdims=True)
             np.divide(own * shapes + weights @ self.shapes, total, out=result, where=total > 1e-6)
         return result
 
@@ -137,9 +156,17 @@ class Space:
         normal = normal[:, : len(self.variances)]
         return self.preimage(normal * np.sqrt(self.variances[: normal.shape[1]]))
 
-    def left_out_errors(self, index: int, shape: np.ndarray, most: int, nguyen: bool = False) -> np.ndarray:
-        """The distance from a shape to its projection on 1 to most modes of all shapes but one."""
-        return lengths(self.without(index).project(shape[None], np.arange(1, most + 1), nguyen) - shape)
+    def left_out_errors(self, indices: np.ndarray, shapes: np.ndarray, most: int, nguyen: bool = False) -> np.ndarray:
+        """(b, most): from each shape to its projection on 1 to most modes of all shapes but the one at its index."""
+
+        def errors(some: slice) -> np.ndarray:
+            own = shapes[some, None]
+            return lengths(self.without(indices[some], most).project(own, np.arange(1, most + 1), nguyen) - own)
+
+        return np.concatenate(run_all(errors, batches(len(indices), LEFT_OUT_BATCH)))
 
     def _gamma(self, scores: np.ndarray) -> np.ndarray:
-        return self.centre + scores @ self.modes[:, : scores.shape[1]].T
+        return self.centre + scores @ self._leading(scores)
+
+    def _leading(self, scores: np.ndarray) -> np.ndarray:
+        return self.modes[..., : scores.shape[-1]].swapaxes(-1, -2)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .kernel import Space
-from .mesh import squared_distances
+from .mesh import dot
 
 WIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0)  # in mean distances between shapes; the paper takes 0.5
 FOLDS, SAMPLES, SAMPLED_MODES = 6, 200, 10
@@ -35,20 +35,22 @@ def held_out_distance(shapes: np.ndarray, width: float) -> float:
     for fold in range(min(FOLDS, len(shapes))):
         space = Space.of(np.delete(shapes, np.s_[fold::FOLDS], axis=0), width)
         samples = space.sample(np.random.default_rng(fold).standard_normal((SAMPLES, SAMPLED_MODES)))
-        distances.append(nearest_distance(shapes[fold::FOLDS], samples))
+        distances.append(nearest_distances(shapes[fold::FOLDS], samples).mean())
     return float(np.mean(distances))
 
 
 def choose_modes(space: Space) -> int:
     most = min(MOST_MODES, len(space.variances))
     left_out = _spread_out(space.shapes, MOST_LEFT_OUT)
-    errors = np.mean([space.left_out_errors(index, space.shapes[index], most) for index in left_out], axis=0)
+    errors = space.left_out_errors(left_out, space.shapes[left_out], most).mean(axis=0)
     return int(np.argmax(errors <= (1 + SLACK) * errors.min())) + 1
 
 
-def nearest_distance(these: np.ndarray, those: np.ndarray) -> float:
-    """The mean distance from each of these to the nearest of those."""
-    return float(np.sqrt(squared_distances(these, those).min(axis=1)).mean())
+def nearest_distances(these: np.ndarray, those: np.ndarray) -> np.ndarray:
+    """From each of these to the nearest of those."""
+    gaps = these @ (-2 * those.T)
+    gaps += dot(those, those)
+    return np.sqrt(np.maximum(gaps.min(axis=1) + dot(these, these), 0))
 
 
 def _spread_out(shapes: np.ndarray, most: int) -> np.ndarray:
