@@ -48,8 +48,7 @@ def curves_of(share: np.ndarray, field: np.ndarray, spacing: Spacing, slice_inde
 
 def _derivatives(field: np.ndarray, spacing: Spacing) -> tuple[np.ndarray, np.ndarray]:
     """The map's derivatives by z and by its conjugate (Law et al., equation 2)."""
-    moved = as_complex(field)
-    along_x, along_y = np.gradient(moved, axis=-1), np.gradient(moved, axis=-2)
+    along_x, along_y = (as_complex(np.gradient(field, axis=axis)) for axis in (-2, -3))
     along_x *= 0.5 / float(spacing[1])
     along_y *= 0.5j / float(spacing[0])
     return 1 + along_x - along_y, along_x + along_y

@@ -64,7 +64,8 @@ def carry(labels: np.ndarray, frame: int, field: np.ndarray, spacing: Spacing) -
 def carry_points(points: np.ndarray, frame: int, field: np.ndarray, spacing: Spacing) -> np.ndarray:
     """Points (n, 2) of one frame, as (row, col), in every frame: (frames, n, 2)."""
     start = np.asarray(points, np.float32).T[:, None, None]
-    row, col = _Shift(field[frame, None], spacing).origins(start[0], start[1])
+    onward = _Shift(field[frame, None], spacing)
+    row, col = onward.origins(start, onward.at(start[0], start[1]))
 
     def follow(some: slice) -> np.ndarray:
         shape = (some.stop - some.start, *row.shape[1:])
@@ -78,27 +79,27 @@ class _Shift:
     """Some frames of a field, in pixels."""
 
     def __init__(self, field: np.ndarray, spacing: Spacing) -> None:
-        self.planes = Sampler(field[..., 1] / spacing[0]), Sampler(field[..., 0] / spacing[1])
+        self.values = np.stack([field[..., 1] / spacing[0], field[..., 0] / spacing[1]], dtype=np.float32)
+        self.planes = [Sampler(plane) for plane in self.values]
 
-    def at(self, row: np.ndarray, col: np.ndarray, frames: slice | np.ndarray = slice(None)) -> list[np.ndarray]:
+    def at(self, row: np.ndarray, col: np.ndarray, frames: slice | np.ndarray = slice(None)) -> np.ndarray:
         cell = self.planes[0].locate(row, col, frames)
-        return [plane.read(cell) for plane in self.planes]
+        return np.stack([plane.read(cell) for plane in self.planes])
 
-    def origins(self, row: np.ndarray, col: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Where the tissue at these positions (frames, m, n) is in the reference frame."""
-        goal = np.stack([row, col])
-        found = goal - self.at(row, col)
+    def origins(self, goal: np.ndarray, shift: np.ndarray) -> np.ndarray:
+        """Where the tissue at positions (2, frames, m, n) is in the reference frame, given the field at them."""
+        found = goal - shift
         for _ in range(2):  # enough wherever the strain is small
-            miss = found + self.at(found[0], found[1]) - goal
-            found -= miss
-        active = np.flatnonzero(np.abs(miss).max(axis=0) > 4 * TOLERANCE_PIXELS)
-        flat, goal = found.reshape(2, -1, 1, 1), goal.reshape(2, -1, 1, 1)
+            earlier, found = found, goal - self.at(found[0], found[1])
+        earlier -= found
+        active = np.flatnonzero(np.maximum(*np.abs(earlier, out=earlier)) > 4 * TOLERANCE_PIXELS)
+        flat, goal, pixels = found.reshape(2, -1, 1, 1), goal.reshape(2, -1, 1, 1), found[0, 0].size
         for step in range(MOST_STEPS):
             if not len(active):
                 break
-            place, frames = flat[:, active], active // row[0].size
-            shift = np.stack(self.at(place[0], place[1], frames))
-            miss = place + shift - goal[:, active]
+            place, frames = flat.take(active, axis=1), active // pixels
+            shift = self.at(place[0], place[1], frames)
+            miss = place + shift - goal.take(active, axis=1)
             a, c = 2 * (self.at(place[0] + 0.5, place[1], frames) - shift)
             b, d = 2 * (self.at(place[0], place[1] + 0.5, frames) - shift)
             move = np.stack([(1 + d) * miss[0] - b * miss[1], (1 + a) * miss[1] - c * miss[0]])
@@ -106,7 +107,7 @@ class _Shift:
             longest = LONGEST_STEP_PIXELS * 0.9**step
             flat[:, active] = place - move * (longest / np.maximum(np.hypot(*move), longest))
             active = active[np.abs(miss).max(axis=0).ravel() > TOLERANCE_PIXELS]
-        return found[0], found[1]
+        return found
 
 
 def _with_origins(field: np.ndarray, spacing: Spacing, use: Callable[[slice, np.ndarray, np.ndarray], None]) -> None:
@@ -114,7 +115,10 @@ def _with_origins(field: np.ndarray, spacing: Spacing, use: Callable[[slice, np.
     pixels = np.indices(field.shape[1:3], np.float32)[:, None]
 
     def work(some: slice) -> None:
-        row, col = np.broadcast_to(pixels, (2, *field[some].shape[:3]))
-        use(some, *(_Shift(field[some], spacing).origins(row, col) if field[some].any() else (row, col)))
+        places = np.broadcast_to(pixels, (2, *field[some].shape[:3]))
+        if field[some].any():
+            shift = _Shift(field[some], spacing)
+            places = shift.origins(places, shift.values)
+        use(some, *places)
 
     run_all(work, batches(len(field), BATCH_PIXELS // pixels[0].size))

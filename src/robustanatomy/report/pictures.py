@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from io import BytesIO
 
 import numpy as np
@@ -22,9 +23,13 @@ class Ramp:
 
     def __call__(self, shares: np.ndarray) -> np.ndarray:
         """RGB for values from 0 to 1."""
+        return self._lookup.take(np.clip(255 * shares, 0, 255).astype(np.uint8), axis=0)
+
+    @cached_property
+    def _lookup(self) -> np.ndarray:
         stops, levels = np.linspace(0, 1, len(self.colours)), np.linspace(0, 1, 256)
-        lookup = np.column_stack([np.interp(levels, stops, channel) for channel in zip(*self.colours, strict=True)])
-        return lookup.astype(np.uint8)[np.clip(255 * shares, 0, 255).astype(np.uint8)]
+        channels = [np.interp(levels, stops, channel) for channel in zip(*self.colours, strict=True)]
+        return np.column_stack(channels).astype(np.uint8)
 
     def key(self, low: str, high: str) -> Html:
         stops = ",".join(f"rgb{colour}" for colour in self.colours)
@@ -87,8 +92,8 @@ def grey(values: np.ndarray, low: float, high: float) -> np.ndarray:
 
 def blend(ground: np.ndarray, colours: np.ndarray, opacity: np.ndarray) -> np.ndarray:
     """Colours over a grey picture."""
-    under = ground[..., None].astype(np.float32)
-    return (under + (colours - under) * opacity[..., None]).astype(np.uint8)
+    under = ground * (1 - opacity)
+    return np.stack([(colours[..., channel] * opacity + under).astype(np.uint8) for channel in range(3)], axis=-1)
 
 
 def data_url(picture: Image.Image, quality: int = 82) -> str:

@@ -27,11 +27,12 @@ def voxels_of(image: vtkImageData) -> np.ndarray:
     return voxels
 
 
-def set_voxels(image: vtkImageData, voxels: np.ndarray) -> vtkImageData:
+def set_voxels(image: vtkImageData, voxels: np.ndarray, *, shared: bool = False) -> vtkImageData:
+    """Shared voxels are not copied, which suits an image that is about to be."""
     if voxels.dtype.kind in "iu" and voxels.itemsize == 8:
         voxels = voxels.astype(np.int32)  # Slicer's filters do not take 64-bit integers
     image.SetDimensions(voxels.shape[2::-1])
-    image.GetPointData().SetScalars(numpy_to_vtk(voxels.reshape(-1, *voxels.shape[3:]), deep=True))
+    image.GetPointData().SetScalars(numpy_to_vtk(voxels.reshape(-1, *voxels.shape[3:]), deep=not shared))
     return image
 
 
@@ -76,9 +77,9 @@ def from_oriented(image: Node) -> Volume:
     return _volume(image, matrix)
 
 
-def set_volume(node: Node, volume: Volume) -> Node:
+def set_volume(node: Node, volume: Volume, *, shared: bool = False) -> Node:
     node.SetIJKToRASMatrix(space.ijk_to_ras(volume.grid))
-    node.SetAndObserveImageData(set_voxels(vtkImageData(), volume.voxels))
+    node.SetAndObserveImageData(set_voxels(vtkImageData(), volume.voxels, shared=shared))
     return node
 
 
@@ -93,7 +94,7 @@ def volume_frames(frames: np.ndarray, grid: Grid) -> Iterable[Node]:
     node = slicer.vtkMRMLVectorVolumeNode() if frames.ndim == 5 else slicer.vtkMRMLScalarVolumeNode()
     if frames.ndim == 5:
         node.SetVoxelVectorType(node.VoxelVectorTypeColorRGB)
-    return (set_volume(node, Volume(frame, grid)) for frame in frames)
+    return (set_volume(node, Volume(frame, grid), shared=True) for frame in frames)
 
 
 @dataclass(frozen=True)
