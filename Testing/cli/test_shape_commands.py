@@ -51,6 +51,36 @@ def test_repair_keeps_names_grids_and_inputs_and_gives_the_same_result_however_t
     ]
 
 
+def test_repair_gives_a_case_of_several_meshes_back_as_such_and_moves_only_the_points_of_its_damage(tmp_path):
+    def surface(case, value):
+        return shape.mask_surface(Volume(case.labels[0].voxels == value, case.labels[0].grid))
+
+    for case in cases()[:7]:
+        for part in case.parts:
+            io.write_mesh(tmp_path / f"in/{case.name}/{part.name}.ply", surface(case, part.value))
+    assert command("repair", tmp_path / "in", "-o", tmp_path / "out", *QUICK) == 0
+    for case, truth in zip(cases()[:2], shape.sample_cases(2, leaks=False), strict=True):
+        given, mended = (io.read_mesh(tmp_path / f"{side}/{case.name}/bone.ply")[0] for side in ("in", "out"))
+        assert np.array_equal(given.triangles, mended.triangles)
+        moved = (given.points != mended.points).any(axis=1)
+        assert 0 < moved.mean() < 0.4 if case.name == LEAKY else not moved.any()
+        before, after = (KDTree(surface(truth, 1).points).query(mesh.points)[0].max() for mesh in (given, mended))
+        assert after < before / 3 + 0.001
+    assert {row["part"] for row in rows(tmp_path / "out/changes.csv")} == {"bone"}
+
+
+def test_a_mesh_with_a_hole_is_mended_with_the_points_of_the_cohort(tmp_path):
+    for number, case in enumerate(shape.sample_cases(7, leaks=False)):
+        whole = shape.mask_surface(Volume(case.labels[0].voxels == 1, case.labels[0].grid))
+        height = whole.points[:, 2]
+        io.write_mesh(
+            tmp_path / f"{number}.stl", whole.subset(height < np.quantile(height, 0.8)) if number == 6 else whole
+        )
+    assert command("repair", tmp_path, "-o", tmp_path / "out", *QUICK) == 0
+    mended = io.read_mesh(tmp_path / "out/6.stl")[0]
+    assert len(mended.points) == 400 and mended.volume_mm3 == pytest.approx(whole.volume_mm3, rel=0.1)
+
+
 @pytest.mark.parametrize("options", [(), ("--recover", "rkpca")])
 def test_correspond_puts_the_same_points_on_each_mesh_in_its_own_place(tmp_path, options):
     given = []

@@ -49,6 +49,11 @@ def test_a_list_gives_the_same_cases_however_it_was_saved(folder, content):
     ]
 
 
+def test_a_title_or_note_among_numbered_cases_is_no_case(folder):
+    text = "id,labels\nControls\nP1,labels/a 1.nii.gz\nPatients\nP2,labels/b.seg.nrrd\nUnchecked\nTotal 2"
+    assert [case.name for case in listed(folder, text)] == ["P1", "P2"]
+
+
 def test_one_column_of_files_needs_no_heading(folder):
     assert [case.name for case in listed(folder, "labels/a 1.nii.gz\nlabels/b.seg.nrrd")] == ["a 1", "b"]
 
@@ -62,6 +67,9 @@ def test_one_column_of_files_needs_no_heading(folder):
         ("\n".join(ROWS[1:]), "headings"),
         (CLEAN + ROWS[1].replace("Zoë", "03"), "lines 2 and 4"),
         (ROWS[0], "no cases"),
+        (CLEAN + "Ada,,\n", "line 4 names no label map"),
+        (CLEAN + "\n03\nTotal,3\n", "line 5 names no label map"),
+        (CLEAN.replace("02,", "Ada\n02,"), "line 3 names no label map"),
     ],
 )
 def test_an_ambiguous_list_is_refused_with_its_cause(folder, content, message):

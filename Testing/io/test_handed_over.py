@@ -20,7 +20,6 @@ from file_samples import (
 )
 from PIL import Image
 from vtkmodules.vtkFiltersSources import vtkSphereSource
-from vtkmodules.vtkIOGeometry import vtkOBJWriter
 from vtkmodules.vtkIOLegacy import vtkPolyDataWriter
 
 from robustanatomy import io
@@ -164,30 +163,37 @@ def test_a_matroska_video_that_is_cut_short_is_refused(tmp_path):
         io.read_cine(cut_short(path))
 
 
+def test_a_video_is_known_by_its_content_and_a_playlist_is_not_followed(tmp_path):
+    video = write_video(tmp_path / "a.avi", FRAMES[:, 0], "ffv1")
+    assert np.array_equal(io.read_cine(shutil.copy(video, tmp_path / "b.mp4")).frames, FRAMES)
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile a.avi\n")
+    with pytest.raises(InputError, match="not a clip"):
+        io.read_cine(tmp_path / "list.mp4")
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.wmv", "wmv2"), ("a.mpg", "mpeg2video")])
+def test_older_kinds_of_video_are_read(tmp_path, name, codec):
+    frames = texture(40, 32, 32)
+    cine = io.read_cine(write_video(tmp_path / name, frames, codec, qmax="2"))
+    assert np.abs(cine.frames[:, 0] - frames.astype(int)).mean() < 4
+    assert cine.times_s == pytest.approx(0.04 * np.arange(40))
+
+
 def test_an_archive_with_one_stack_needs_no_name_for_it(tmp_path):
     np.savez(tmp_path / "a.npz", FRAMES[:, 0], frame_time=[0.1])
     cine = io.read_cine(tmp_path / "a.npz")
     assert np.array_equal(cine.frames, FRAMES) and cine.times_s[1] == pytest.approx(0.1)
 
 
-def sphere(path, writer, degrees=360, resolution=20):
+def sphere(path, writer, resolution=20):
     source = vtkSphereSource()
     source.SetThetaResolution(resolution)
     source.SetPhiResolution(resolution)
-    source.SetEndTheta(degrees)
     source.GenerateNormalsOff()
     writer.SetInputConnection(source.GetOutputPort())
     writer.SetFileName(str(path))
     writer.Write()
     return path
-
-
-def test_an_obj_file_cut_between_lines_is_refused_but_an_open_surface_is_read(tmp_path):
-    assert io.read_case(sphere(tmp_path / "open.obj", vtkOBJWriter(), degrees=200)).parts
-    path = sphere(tmp_path / "a.obj", vtkOBJWriter())
-    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-200]))
-    with pytest.raises(InputError, match="cut short"):
-        io.read_case(path)
 
 
 @pytest.mark.parametrize("file_type", [1, 2], ids=["text", "binary"])

@@ -1,13 +1,12 @@
 """What the commands that take a whole cohort share."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from .. import io
 from ..errors import InputError
 from ..io.outputs import Job, OutputFolder
-from ..io.paths import stem
+from ..io.paths import common_folder, stem
 from ..parallel import run_all
 from ..progress import Progress
 from ..shape import Case
@@ -17,12 +16,12 @@ READING = 0.05  # share of the progress bar
 
 
 def given_paths(inputs: Sequence[Path], found: Sequence[io.CaseFiles]) -> list[Path | None]:
-    return [*inputs, *(path for files in found for path in (files.path, files.image, files.reference))]
+    return [*inputs, *(path for files in found for path in (*files.sources, files.image, files.reference))]
 
 
 def cohort_job(command: str, folder: OutputFolder, found: Sequence[io.CaseFiles]) -> Job:
     """Runs on cases from the same place own the same files, so a case can be added or dropped."""
-    return folder.job(command, os.path.commonpath([files.path.resolve().parent for files in found]))
+    return folder.job(command, str(common_folder([files.path.resolve() for files in found])))
 
 
 def read_all(found: Sequence[io.CaseFiles], progress: Progress) -> list[Case]:

@@ -11,6 +11,7 @@ from ..geometry import Volume
 from ..io.cohorts import partners
 from ..io.outputs import OutputFolder
 from ..io.paths import MESH_SUFFIXES, VOLUME_SUFFIXES, suffix
+from ..io.rasters import check_same_space
 from ..io.writing import write_table
 from ..parallel import run_all
 from ..report.html import count
@@ -30,7 +31,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    found = [files for files in io.find_cases(arguments.inputs) if suffix(files.path) not in MESH_SUFFIXES]
+    found = [files for files in io.find_cases(arguments.inputs) if suffix(files.sources[0]) not in MESH_SUFFIXES]
     if not found:
         raise InputError("only label maps can be compared", "Give label maps, not meshes", arguments.inputs[0])
     named = partners(found, arguments.references, VOLUME_SUFFIXES) if arguments.references else [None] * len(found)
@@ -79,6 +80,7 @@ def _alone(case: shape.Case, part: shape.Part | None, value: int) -> Volume:
 
 def _rows(pair: tuple[io.CaseFiles, Path]) -> list[dict]:
     files, reference = pair
+    check_same_space(files.path, reference)
     with concerning(files.path):
         overlaps = overlaps_with(io.read_case(files.path, allow_empty=True), io.read_case(reference))
     return [{"case": files.name, **vars(overlap)} for overlap in overlaps]

@@ -9,15 +9,18 @@ from .. import io, motion
 from ..errors import InputError
 from ..io import motion_tables, sequences
 from ..io.cines import clips_in
+from ..io.loose import joined_folders
 from ..io.outputs import OutputFolder
+from ..io.rasters import check_same_space
 from ..io.writing import write_text
 from ..progress import Progress, portion
 from ..report.html import count, described
 from ..report.motion_report import motion_page, motion_picture
 from ..report.movies import Movies
 from ..report.pictures import data_url
+from .inputs import find_inputs
 from .options import add_output, add_scheduler, add_settings, settings_from
-from .study import Result, Study, find_inputs
+from .study import Result, Study
 
 EXAMPLE = "heart.seq.nrrd -o heart_motion"
 PAGE = "report.html"
@@ -40,7 +43,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    cases = find_inputs(arguments.inputs, (lambda _: []) if arguments.series else clips_in)
+    cases = joined_folders(find_inputs(arguments.inputs, (lambda _: []) if arguments.series else clips_in))
     work = Work(
         settings_from(arguments, motion.MotionSettings),
         settings_from(arguments, io.CineChoices),
@@ -103,7 +106,9 @@ class Work:
         return write
 
     def _analyse(self, case: io.CaseFiles, progress: Progress) -> motion.CineAnalysis:
-        cine = io.read_cine(case.path, self.choices)
+        cine = io.read_cine(case.sources, self.choices)
+        for drawn in filter(None, self.other_inputs(case)):
+            check_same_space(case.path, drawn)
         region = io.read_cine_labels(self.region, cine)[0] != 0 if self.region else None
         labels, frame = None, None
         if path := case.reference or self.labels:

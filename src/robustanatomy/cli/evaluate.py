@@ -1,6 +1,7 @@
 """evaluate: a model's curves and scores, its mean and mode shapes, and a report."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -29,8 +30,10 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     settings, model = settings_from(arguments, shape.EvaluationSettings), io.load_model(arguments.model)
-    listed = io.find_cases(arguments.references)
-    found = [io.CaseFiles(files.name, files.reference or files.path) for files in listed]
+    listed = io.find_cases(arguments.references, known_parts=[part.name for part in model.parts])
+    found = [
+        io.CaseFiles(files.name, files.reference) if files.reference else replace(files, image=None) for files in listed
+    ]
     inputs = given_paths([arguments.model, *arguments.references], listed)
     folder = OutputFolder.at(arguments.output, inputs, arguments.overwrite)
     job = folder.job("evaluate", str(arguments.model.resolve()))

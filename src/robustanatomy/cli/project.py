@@ -25,7 +25,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    model, found = io.load_model(arguments.model), io.find_cases(arguments.inputs)
+    model = io.load_model(arguments.model)
+    found = io.find_cases(arguments.inputs, known_parts=[part.name for part in model.parts])
     inputs = given_paths([arguments.model, *arguments.inputs], found)
     folder = OutputFolder.at(arguments.output, inputs, arguments.overwrite)
     job = cohort_job("project", folder, found)

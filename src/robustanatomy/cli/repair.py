@@ -3,6 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+import numpy as np
+
 from .. import io, report, shape
 from ..io import shape_tables
 from ..io.outputs import OutputFolder
@@ -12,6 +14,7 @@ from ..io.writing import write_table, write_text
 from ..parallel import run_all
 from ..progress import portion
 from ..shape.mesh import joined
+from ..shape.mesh_editing import mended_meshes
 from .cluster import mapper_for
 from .cohort import READING, cohort_job, given_paths, kept_names, read_all
 from .console import DONE, progress_bar, say
@@ -34,15 +37,19 @@ def run(arguments: Namespace) -> int:
     keep = kept_names(arguments.keep, found)
     folder = OutputFolder.at(arguments.output, given_paths(arguments.inputs, found), arguments.overwrite)
     job = cohort_job("repair", folder, found)
-    names = [output_name(files.name, files.path) for files in found]
-    job.check([*names, PAGE, RANKING, CHANGES])
+    names = [_output_names(files) for files in found]
+    job.check([*(name for own in names for name in own), PAGE, RANKING, CHANGES])
     with progress_bar() as progress, mapper_for(arguments.scheduler, progress) as mapper:
         cases = read_all(found, progress)
         repair = shape.repair(cases, settings, keep=keep, progress=portion(progress, READING, 0.9), mapper=mapper)
         with job.writing() as draft:
 
             def write(case: shape.RepairedCase) -> None:
-                _write_case(draft / names[case.index], found[case.index].path, cases[case.index], case, repair.cohort)
+                paths = [draft / name for name in names[case.index]]
+                if case.labels:
+                    write_labels(paths[0], read_label_header(found[case.index].path), case.labels)
+                else:
+                    _write_meshes(paths, cases[case.index], case, repair.cohort)
 
             run_all(write, repair.cases, "Writing", portion(progress, 0.9, 1))
             write_table(draft / RANKING, shape_tables.ranking(repair))
@@ -52,11 +59,22 @@ def run(arguments: Namespace) -> int:
     return DONE
 
 
-def _write_case(path: Path, source: Path, given: shape.Case, case: shape.RepairedCase, cohort: shape.Cohort) -> None:
-    if given.labels:
-        write_labels(path, read_label_header(source), case.labels)
-    elif case.changes and not case.kept:
-        io.write_mesh(path, case.after, shape_tables.label_data(cohort.parts, cohort.part_of_point))
-    else:  # it keeps its own points
-        parts = [number for number, surface in enumerate(given.surfaces) for _ in surface.points]
-        io.write_mesh(path, joined(list(given.surfaces)), shape_tables.label_data(given.parts, parts))
+def _output_names(files: io.CaseFiles) -> list[str]:
+    """A case of several meshes gets a folder. Files of one name, from a folder for each bone, take their part's."""
+    if not files.members:
+        return [output_name(files.name, files.path)]
+    names = [file.name for file in files.members]
+    if len({name.casefold() for name in names}) < len(names):
+        names = [output_name(part.name, file) for part, file in zip(files.parts, files.members, strict=True)]
+    return [f"{files.name}/{name}" for name in names]
+
+
+def _write_meshes(paths: list[Path], given: shape.Case, case: shape.RepairedCase, cohort: shape.Cohort) -> None:
+    changed = case.changes and not case.kept
+    surfaces = mended_meshes(given.surfaces, cohort, case.index) if changed else list(given.surfaces)
+    if len(paths) == len(surfaces):
+        for path, surface, part in zip(paths, surfaces, given.parts, strict=True):
+            io.write_mesh(path, surface, shape_tables.label_data([part], np.zeros(len(surface.points), int)))
+    else:
+        parts = np.repeat(range(len(surfaces)), [len(surface.points) for surface in surfaces])
+        io.write_mesh(paths[0], joined(surfaces), shape_tables.label_data(given.parts, parts))

@@ -14,6 +14,7 @@ from ..io import shape_tables
 from ..io.cohorts import partners
 from ..io.outputs import OutputFolder
 from ..io.paths import VOLUME_SUFFIXES, output_name
+from ..io.rasters import check_same_space
 from ..io.volumes import LabelHeader, Segment, scans_in, write_labels
 from ..io.writing import write_table, write_text
 from ..progress import Progress
@@ -21,8 +22,9 @@ from ..report.html import count, described
 from ..report.pictures import data_url
 from ..report.segmentation_report import segmentation_page, segmentation_views
 from .compare import overlaps_with
+from .inputs import find_inputs
 from .options import add_model, add_output, add_scheduler, add_settings, settings_from
-from .study import Result, Study, find_inputs
+from .study import Result, Study
 
 EXAMPLE = "kidney.npz new_scans/ -o segmented"
 THUMBNAIL_SIDE = 96
@@ -53,8 +55,8 @@ def run(arguments: Namespace) -> int:
         references = partners(cases, arguments.references, VOLUME_SUFFIXES)
         if not any(references):
             raise InputError("it has no file that is named like a scan", "Rename them", arguments.references)
-        cases = [replace(case, reference=path) for case, path in zip(cases, references, strict=True)]
-    inputs = [arguments.model, *arguments.inputs, *(path for case in cases for path in (case.path, case.reference))]
+        cases = [replace(case, reference=path or case.reference) for case, path in zip(cases, references, strict=True)]
+    inputs = [arguments.model, *arguments.inputs, *(path for case in cases for path in (*case.sources, case.reference))]
     folder = OutputFolder.at(arguments.output, inputs, arguments.overwrite)
     work = Work(
         arguments.model.absolute(),
@@ -105,7 +107,9 @@ class Work:
         return [output_name(case.name, case.path), "report.html" if self.alone else f"reports/{case.name}.html"]
 
     def compute(self, case: io.CaseFiles, progress: Progress) -> Callable[[Path], Result]:
-        model, image = self.model(), io.read_volume(case.path, self.series)
+        model, image = self.model(), io.read_volume(case.sources, self.series)
+        if case.reference:
+            check_same_space(case.path, case.reference)
         point, box = self.point_lps and np.array(self.point_lps[0]), self.box_lps and np.array(self.box_lps)
         fit = shape.segment(model, image, self.settings, point_lps=point, box_lps=box, progress=progress)
         segmented = shape.Case(case.name, model.parts, (fit.labels,))

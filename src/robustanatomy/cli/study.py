@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from ..errors import InputError, concerning
-from ..io.cohorts import CaseFiles, named_apart
-from ..io.lists import read_list
+from ..io.cohorts import CaseFiles
 from ..io.outputs import OutputFolder
-from ..io.paths import LIST_SUFFIXES, reading, suffix
+from ..io.paths import reading
 from ..io.writing import write_table, write_text
 from ..parallel import run_all
 from ..progress import Progress, portion, silent
@@ -61,7 +60,7 @@ class Study:
     def run_case(self, case: CaseFiles, progress: Progress = silent) -> Outcome:
         job = self.folder.job(self.command, str(case.path.resolve()), self.work.outputs(case)[0])
         with reading(case.path, "readable"):
-            fingerprint = self.folder.fingerprint([case.path, *self.work.other_inputs(case)], self.work)
+            fingerprint = self.folder.fingerprint([*case.sources, *self.work.other_inputs(case)], self.work)
         if summary := job.finished(fingerprint):
             return Outcome(case, Result(**summary), skipped=True)
         job.check(self.work.outputs(case))
@@ -124,24 +123,9 @@ class Study:
             write_text(draft / INDEX, study_page(subject, finding, entries, settings))
 
 
-def find_inputs(paths: Sequence[Path], expand: Callable[[Path], list[Path]]) -> list[CaseFiles]:
-    """Each path is a case, a CSV list of cases, or a folder that expand finds cases in."""
-    found = []
-    for path in paths:
-        if path.is_dir():
-            found += [CaseFiles("", inner) for inner in expand(path) or [path]]
-        elif suffix(path) not in LIST_SUFFIXES:
-            found.append(CaseFiles("", path))
-        else:
-            for row in read_list(path):
-                if not (scan := row.files.get("image", row.files.get("file"))):
-                    raise InputError(f"line {row.line} names no scan", "Fill in its image column", path)
-                found.append(CaseFiles(row.name, scan, reference=row.files.get("reference", row.files.get("labels"))))
-    return named_apart(found)
-
-
 def _absolute(case: CaseFiles) -> CaseFiles:
-    return replace(case, path=case.path.absolute(), reference=case.reference and case.reference.absolute())
+    reference, members = case.reference and case.reference.absolute(), tuple(map(Path.absolute, case.members))
+    return replace(case, path=case.path.absolute(), reference=reference, members=members)
 
 
 def _failure(case: CaseFiles, error: BaseException) -> Outcome:

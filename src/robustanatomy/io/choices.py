@@ -19,6 +19,9 @@ class CineChoices(Settings):
     slice: int | None = setting(
         None, "Slice", "The one slice of a stack to read, counted from 0. By default, all.", limits=(0, 9999)
     )
+    partial: bool = setting(
+        False, "Partial series", "Read a DICOM series although frames are missing from its start or end."
+    )
     keep_overlays: bool = setting(
         False, "Keep overlays", "Use the whole picture, with any burned-in text and traces, in results and reports."
     )

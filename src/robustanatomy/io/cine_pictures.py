@@ -15,10 +15,10 @@ from .clips import Clip, check_size, even_times
 from .numbering import Run
 from .paths import DAMAGED, reading
 
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 STACK_SUFFIXES = (".tif", ".tiff", ".gif")
-# Naming the container keeps FFmpeg from following a playlist that has a video's name.
-VIDEO_CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mp4", ".avi": "avi", ".mkv": "matroska", ".webm": "matroska"}
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg")
+# Whatever its name, a video may be any of these, but not a playlist, which FFmpeg would follow to other files.
+CONTAINERS = {"format_whitelist": "mov,avi,matroska,asf,mpeg,mpegts,mpegvideo"}
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "um": 1e-3, "micron": 1e-3, "microns": 1e-3, "\\u00B5m": 1e-3}
 SECONDS = {"sec": 1.0, "s": 1.0, "ms": 1e-3, "msec": 1e-3, "min": 60.0}
 SPARE_FRAMES = 3  # a whole video may fall this far short of the length in its header
@@ -82,7 +82,7 @@ def read_video(path: Path) -> Clip:
 
     frames: list[np.ndarray] = []
     times = []
-    with path.open("rb") as file, av.open(file, "r", VIDEO_CONTAINERS[path.suffix.lower()]) as container:
+    with path.open("rb") as file, av.open(file, "r", container_options=CONTAINERS) as container:
         stream = container.streams.video[0]
         stream.codec_context.thread_type = "AUTO"
         promised, rate = stream.frames, float(stream.average_rate or 0)

@@ -1,5 +1,6 @@
 """A clip from any file or folder, and regions and labels on its pixels."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,21 +14,25 @@ from .choices import CineChoices
 from .cine_dicom import read_dicom_clip
 from .cine_rasters import read_raster_clip
 from .clips import Clip, check_slice
-from .dicom import dicom_files, find_series
+from .dicom import dicom_files, find_series, is_dicom
 from .drawn import read_drawn
 from .numbering import numbered_runs
 from .overlays import find_anatomy, to_grey
-from .paths import VOLUME_SUFFIXES, files_in, reading, stem, suffix
+from .paths import PICTURE_SUFFIXES, VOLUME_SUFFIXES, files_in, place_and_files, reading, stem, suffix
 from .volumes import flatten, read_labels
 
-FORMATS = "DICOM, NIfTI, NRRD, MetaImage, a TIFF stack, a video or a folder of numbered pictures"
+CLIP_SUFFIXES = (*VOLUME_SUFFIXES, *pictures.STACK_SUFFIXES, *pictures.VIDEO_SUFFIXES, ".npz")
+FORMATS = "DICOM, NIfTI, NRRD, MetaImage, Analyze, a TIFF stack, a video or a folder of numbered pictures"
 
 
-def read_cine(path: str | Path, choices: CineChoices | None = None) -> Cine:
-    """A grey clip with its geometry and frame times. Burned-in text and traces are blanked."""
-    path, choices = Path(path), choices or CineChoices()
+def read_cine(path: str | Path | Sequence[str | Path], choices: CineChoices | None = None) -> Cine:
+    """A grey clip with its geometry and frame times, from a file, a folder or the files of its frames.
+
+    Burned-in text and traces are blanked.
+    """
+    (path, files), choices = place_and_files(path), choices or CineChoices()
     with reading(path, "a clip"):
-        clip = _read_clip(path, choices)
+        clip = _read_clip(path, files, choices)
         if len(clip.pixels) < 2:
             raise InputError("it holds a single frame", "Give a clip of frames through time, or their folder")
     times_s = clip.times_s
@@ -42,22 +47,22 @@ def read_cine(path: str | Path, choices: CineChoices | None = None) -> Cine:
 def clips_in(folder: Path) -> list[Path]:
     """The files that are each a whole clip, unless the folder is itself one: DICOM frames or numbered pictures."""
     if files := list(dicom_files(folder, deep=False)):
-        return _dicom_clips(files)
-    clips = files_in(folder, (*VOLUME_SUFFIXES, *pictures.STACK_SUFFIXES, *pictures.VIDEO_CONTAINERS, ".npz"))
-    names = tuple(stem(clip) for clip in clips if suffix(clip) not in pictures.PICTURE_SUFFIXES)
-    for run in numbered_runs(files_in(folder, pictures.PICTURE_SUFFIXES)).values():
+        return dicom_clips(files)
+    clips = files_in(folder, CLIP_SUFFIXES)
+    names = tuple(stem(clip) for clip in clips if suffix(clip) not in PICTURE_SUFFIXES)
+    for run in numbered_runs(files_in(folder, PICTURE_SUFFIXES)).values():
         previews = len(run.files) <= len(names) and all(file.name.startswith(names) for file in run.files)
         if not (previews or pictures.is_stack(run.files[0])):
             return []
     return clips
 
 
-def _dicom_clips(files: list[Path]) -> list[Path]:
+def dicom_clips(files: list[Path]) -> list[Path]:
     """The files, if they are several clips as ultrasound scanners save them. One that is damaged fails alone."""
     clips, damaged = [], []
     for file in files:
         try:
-            frames = [frame for series in find_series([file]) for frames in series.slices for frame in frames]
+            frames = [frame for series in find_series([file]) for frame in series.frames]
         except InputError:
             damaged.append(file)
             continue
@@ -82,7 +87,7 @@ def read_cine_labels(path: str | Path, cine: Cine, frame: int | None = None) -> 
     """
     path = Path(path)
     with reading(path, "a label map"):
-        if suffix(path) in pictures.PICTURE_SUFFIXES:
+        if suffix(path) in PICTURE_SUFFIXES:
             drawn = read_drawn(path)
             labels = _on_grid(Volume(drawn[None], Grid.upright((1, *drawn.shape))), cine.grid)
         else:
@@ -103,19 +108,19 @@ def read_cine_labels(path: str | Path, cine: Cine, frame: int | None = None) -> 
     return labels, frame
 
 
-def _read_clip(path: Path, choices: CineChoices) -> Clip:
+def _read_clip(path: Path, files: Sequence[Path], choices: CineChoices) -> Clip:
     kind = "" if path.is_dir() else suffix(path)
     if kind in VOLUME_SUFFIXES:
         clip = read_raster_clip(path, choices)
-    elif kind in (*pictures.STACK_SUFFIXES, *pictures.PICTURE_SUFFIXES):
+    elif kind in (*pictures.STACK_SUFFIXES, *PICTURE_SUFFIXES):
         clip = pictures.read_stack(path)
-    elif kind in pictures.VIDEO_CONTAINERS:
+    elif kind in pictures.VIDEO_SUFFIXES:
         clip = pictures.read_video(path)
     elif kind == ".npz":
         clip = pictures.read_archive(path)
-    elif files := list(dicom_files(path)):
-        return read_dicom_clip(files, choices)
-    elif runs := numbered_runs(files_in(path, pictures.PICTURE_SUFFIXES)):
+    elif dicom := list(filter(is_dicom, files) if files else dicom_files(path)):
+        return read_dicom_clip(dicom, choices)
+    elif runs := numbered_runs(files or files_in(path, PICTURE_SUFFIXES)):
         clip = pictures.read_picture_run(runs, choices)
     elif path.is_dir():
         raise InputError("it holds neither DICOM files nor numbered pictures", "Give each clip as an input of its own")

@@ -1,7 +1,7 @@
 """Cases from label maps, segmentations and meshes, given one by one, in folders or in a list."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from ..parallel import run_all
 from ..progress import Progress, silent
 from ..shape.cases import Case, Part, label_values
 from .lists import read_list
+from .mesh_sets import are_parts, part_names
 from .meshes import read_mesh
 from .paths import (
     LIST_SUFFIXES,
@@ -21,10 +22,13 @@ from .paths import (
     distinct_names,
     file_name,
     files_in,
+    header_of,
+    natural_order,
     reading,
     stem,
     suffix,
 )
+from .rasters import check_same_space
 from .volumes import read_labels, read_volume
 
 SHAPE_SUFFIXES = VOLUME_SUFFIXES + MESH_SUFFIXES
@@ -40,21 +44,33 @@ class CaseFiles:
     path: Path
     image: Path | None = None
     reference: Path | None = None
+    members: tuple[Path, ...] = ()  # where the case is several files: its frames, slices or meshes
+    parts: tuple[Part, ...] = ()  # one for each of those meshes
+
+    @property
+    def sources(self) -> tuple[Path, ...]:
+        return self.members or (self.path,)
 
     def read(self) -> Case:
-        return read_case(self.path, self.image, self.name)
+        if not self.members:
+            return read_case(self.path, self.image, self.name)
+        surfaces = tuple(read_mesh(file)[0] for file in self.members)
+        return Case(self.name, self.parts, surfaces=surfaces, image=read_volume(self.image) if self.image else None)
 
 
 def read_case(path: str | Path, image: str | Path | None = None, name: str = "", allow_empty: bool = False) -> Case:
     """One subject from a label map, a segmentation or a mesh, with its scan if there is one."""
-    path = Path(path)
+    path = header_of(Path(path))
     with reading(path, FORMATS):
         if suffix(path) not in SHAPE_SUFFIXES:
             raise InputError("this kind of file cannot be read", f"Give {FORMATS}")
         case = (_mesh_case if suffix(path) in MESH_SUFFIXES else _label_case)(path, name or stem(path))
         if not (case.parts or allow_empty):
             raise InputError("it is empty: no voxel has a label", "Segment it, or leave it out")
-    return replace(case, image=read_volume(image)) if image else case
+    if image:
+        case = replace(case, image=read_volume(image))
+        check_same_space(path, Path(image))
+    return case
 
 
 def read_cohort(
@@ -64,10 +80,17 @@ def read_cohort(
     return run_all(CaseFiles.read, find_cases(paths, images), "Reading", progress)
 
 
-def find_cases(paths: str | Path | Iterable[str | Path], images: str | Path | None = None) -> list[CaseFiles]:
-    """The files of each case, unread, under distinct names. Paths are files, folders of them, or CSV lists."""
-    paths = [paths] if isinstance(paths, str | Path) else paths
-    found = named_apart([files for path in paths for files in _expand(Path(path))])
+def find_cases(
+    paths: str | Path | Iterable[str | Path], images: str | Path | None = None, known_parts: Collection[str] = ()
+) -> list[CaseFiles]:
+    """The files of each case, unread, under distinct names. Paths are files, folders of them, or CSV lists.
+
+    Meshes that are named after the known parts, or alike in every subject's folder, are the parts of one case.
+    """
+    given = [Path(paths)] if isinstance(paths, str | Path) else list(map(Path, paths))
+    found = [files for path in given for files in _expand(path)]
+    nested = all(files.path.parent.parent in given for files in found)
+    found = named_apart(_with_values(_gathered(found, nested, known_parts)))
     if images is None:
         return found
     unpaired = [files for files in found if files.image is None]
@@ -82,6 +105,7 @@ def find_cases(paths: str | Path | Iterable[str | Path], images: str | Path | No
 
 def named_apart(found: Sequence[CaseFiles]) -> list[CaseFiles]:
     """Each file once, and under its own name unless a list gives it another."""
+    found = [replace(files, path=header_of(files.path)) for files in found]
     unique = list({files.path.resolve(): files for files in found}.values())
     CASES.check(len(unique))
     names = distinct_names([files.path for files in unique], [file_name(files.name) for files in unique])
@@ -124,17 +148,49 @@ def bare_name(name: str) -> str:
 
 def _expand(path: Path) -> list[CaseFiles]:
     if path.is_dir():
-        if not (files := files_in(path, SHAPE_SUFFIXES)):
-            raise InputError("it holds no label maps or meshes", f"Each case is {FORMATS}", path)
+        files = files_in(path, SHAPE_SUFFIXES)
+        files = files or [file for file in files_in(path, MESH_SUFFIXES, deep=True) if file.parent.parent == path]
+        if not files:
+            remedy = f"Each case is {FORMATS}. For label maps in subfolders, give {path / '*' / 'NAME'}"
+            raise InputError("it holds no label maps or meshes", remedy, path)
         return [CaseFiles("", file) for file in files]
     if suffix(path) not in LIST_SUFFIXES:
         return [CaseFiles("", path)]
     cases = []
     for row in read_list(path):
-        if not (labels := row.files.get("labels", row.files.get("file"))):
+        members, parts = tuple(row.meshes.values()), tuple(map(Part, row.meshes))
+        if not (labels := row.files.get("labels", row.files.get("file", next(iter(members), None)))):
             raise InputError(f"line {row.line} names no label map or mesh", "Fill in its labels column", path)
-        cases.append(CaseFiles(row.name, labels, row.files.get("image"), row.files.get("reference")))
+        name = row.name or (stem(labels.parent) if len({file.parent for file in members}) == 1 else "")
+        cases.append(CaseFiles(name, labels, row.files.get("image"), row.files.get("reference"), members, parts))
     return cases
+
+
+def _gathered(found: list[CaseFiles], nested: bool, known_parts: Collection[str]) -> list[CaseFiles]:
+    """One case for the meshes of each folder, or of each name in a list, if they are its parts."""
+    if any(files.members or suffix(files.path) not in MESH_SUFFIXES for files in found):
+        return found
+    subjects: dict[str, dict[Path, CaseFiles]] = {}
+    for files in found:
+        subjects.setdefault(files.name or str(files.path.absolute().parent), {})[files.path] = files
+    if not are_parts({subject: list(own) for subject, own in subjects.items()}, nested, known_parts):
+        return found
+    cases = []
+    for own in subjects.values():
+        first, members = next(iter(own.values())), tuple(own)
+        parts = tuple(map(Part, part_names(members)))
+        cases.append(replace(first, path=first.path if first.name else first.path.parent, members=members, parts=parts))
+    return cases
+
+
+def _with_values(found: list[CaseFiles]) -> list[CaseFiles]:
+    """A part has the same label value in every case, whichever others a case lacks."""
+    names = sorted({part.name.casefold() for files in found for part in files.parts}, key=natural_order)
+    values = {name: value for value, name in enumerate(names, 1)}
+    return [
+        replace(files, parts=tuple(Part(part.name, values[part.name.casefold()]) for part in files.parts))
+        for files in found
+    ]
 
 
 def _label_case(path: Path, name: str) -> Case:

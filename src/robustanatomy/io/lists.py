@@ -4,13 +4,14 @@ import csv
 import json
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import StringIO
 from pathlib import Path
 
 from ..errors import InputError
 from ..limits import CASES
-from .paths import MESH_SUFFIXES, VOLUME_SUFFIXES, reading, suffix
+from .mesh_sets import part_names
+from .paths import MESH_SUFFIXES, VOLUME_SUFFIXES, file_name, reading, suffix
 
 # A heading names its column by any of these words, in the singular or plural. The first role that fits is taken.
 HEADINGS = {
@@ -21,6 +22,8 @@ HEADINGS = {
     "name": {"name", "case", "subject", "id"},
 }
 SEPARATORS = ",;\t|"
+PART = "part:"  # with its name, the role of a column of one part's meshes
+SUMMARIES = {"total", "totals", "sum", "subtotal", "mean", "average", "count", "note", "notes", "n", "end"}
 EXAMPLE = "Start the list with a row of headings, such as name,labels,image"
 Row = tuple[int, list[str]]  # line number, cells
 
@@ -30,6 +33,7 @@ class Listed:
     line: int
     name: str
     files: dict[str, Path]  # by role
+    meshes: dict[str, Path]  # by heading, where a case has a column for each of its parts
 
 
 def read_list(path: Path) -> list[Listed]:
@@ -47,9 +51,10 @@ def read_list(path: Path) -> list[Listed]:
         listed = [_listed(line, cells, columns, path.parent) for line, cells in rows]
         first: dict[Path | None, Listed] = {}
         for row in listed:  # a row that is only repeated does no harm
-            file = next((row.files[role] for role in ("labels", "file", "image") if role in row.files), None)
+            files = [*row.meshes.values(), *filter(None, map(row.files.get, ("labels", "file", "image")))]
+            file = next(iter(files), None)
             other = first.setdefault(file, row)
-            if file and (other.name, other.files) != (row.name, row.files):
+            if file and replace(other, line=row.line) != row:
                 raise InputError(f"lines {other.line} and {row.line} both list {file.name}", "List each file once")
         return listed
 
@@ -71,23 +76,58 @@ def _table(rows: list[Row], folder: Path) -> tuple[int, dict[str, list[int]], li
         role = _role(heading)
         if role and (role == "name" or number in with_files or not body):
             columns.setdefault(role, []).append(number)
+    columns = _with_parts(columns, headings, [rows[n][1] for n in body])
     if not columns.keys() - {"name"} and len(with_files) == 1:
         columns["file"] = list(with_files)
         start = first - 1
-    wanted = [numbers[0] for role, numbers in columns.items() if role != "name"]
-    # Between the cases, a row that has lost its file is a case too. After them, it is a total or a note.
+    known = [rows[n][1] for n in body]
+    with_file, last = set(body), max(body, default=0)
     cases = [
         (line, cells)
         for n, (line, cells) in enumerate(rows)
-        if n in body or (n > start and cells != headings and _is_case(cells, wanted, n < max(body, default=0)))
+        if n in with_file or (n > start and cells != headings and _is_case(cells, columns, known, n < last))
     ]
     found = sum(_is_file(cell, folder) and _locate(cell, folder).exists() for n in body for cell in rows[n][1])
     return found, columns, [(line, cells) for line, cells in cases if not cells[0].startswith("# ")]
 
 
-def _is_case(cells: list[str], file_columns: list[int], more_follow: bool) -> bool:
-    has_file = any(number < len(cells) and cells[number].strip("0123456789.,") for number in file_columns)
+def _with_parts(columns: dict[str, list[int]], headings: list[str], body: list[list[str]]) -> dict[str, list[int]]:
+    """Several columns of meshes, such as tibia and talus or tibia mesh and talus mesh, are the parts of each case."""
+    offered = columns.get("labels") or columns.get("file") or [n for n, one in enumerate(headings) if not _role(one)]
+    meshes = [n for n in offered if {suffix(Path(cell)) for cell in _column(body, n)} & {*MESH_SUFFIXES}]
+    names = part_names([Path(f"{file_name(headings[number])}.stl") for number in meshes])
+    if len({name.casefold() for name in names if name}) < max(2, len(meshes)):
+        return columns
+    others = {role: numbers for role, numbers in columns.items() if role not in ("labels", "file")}
+    return others | {PART + name: [number] for name, number in zip(names, meshes, strict=True)}
+
+
+def _column(rows: list[list[str]], number: int) -> list[str]:
+    return [cells[number] for cells in rows if number < len(cells) and cells[number]]
+
+
+def _is_case(cells: list[str], columns: dict[str, list[int]], known: list[list[str]], more_follow: bool) -> bool:
+    """Whether a row without a file is a case that has lost it, and not a total, a note or a section's title."""
+    if cells[0].casefold().partition(" ")[0].rstrip(":") in SUMMARIES and not more_follow:
+        return False
+    has_file = False
+    for role, (number, *_) in columns.items():
+        for cell in _column([cells], number):
+            others = _column(known, number)
+            if _pattern(cell) in map(_pattern, others) or (role == "name" and _could_be_name(cell, others)):
+                return True
+            has_file |= role != "name" and bool(cell.strip("0123456789.,"))
     return (has_file and more_follow) if sum(map(bool, cells)) == 1 else (has_file or more_follow)
+
+
+def _pattern(cell: str) -> str:
+    return re.sub(r"\d+", "#", cell.casefold())
+
+
+def _could_be_name(cell: str, names: list[str]) -> bool:
+    """It is no longer than the others, and has a number if they all do."""
+    numbered = "#" in _pattern(cell) or not all("#" in _pattern(name) for name in names)
+    return numbered and len(cell.split()) <= max((len(name.split()) for name in names), default=0)
 
 
 def _heading_rank(row: tuple[int, list[str]]) -> tuple[int, int]:
@@ -126,4 +166,6 @@ def _listed(line: int, cells: list[str], columns: dict[str, list[int]], folder: 
     if any("\ufffd" in value for value in values.values()):
         raise InputError(f"line {line} is not in Unicode", "Save the list as CSV UTF-8")
     name = values.pop("name", "")
-    return Listed(line, name, {role: _locate(value, folder) for role, value in values.items()})
+    files = {role: _locate(value, folder) for role, value in values.items()}
+    meshes = {role.removeprefix(PART): files.pop(role) for role in list(files) if role.startswith(PART)}
+    return Listed(line, name, files, meshes)

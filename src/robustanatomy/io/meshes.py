@@ -1,8 +1,10 @@
 """Surface files through VTK. As in Slicer, a mesh is LPS unless its header says SPACE=RAS."""
 
-import re
-from collections.abc import Mapping
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -10,20 +12,10 @@ import numpy as np
 from ..errors import InputError
 from ..limits import MESH_POINTS
 from ..shape.mesh import Surface
+from .mesh_checks import BYTES_PER_POINT, HEADER_BYTES, check_claims, check_obj, is_binary_stl
 from .paths import DAMAGED, MESH_SUFFIXES, check_suffix, reading, stem, suffix
 from .writing import confirm_written, drafting
 
-HEADER_BYTES = 1 << 16
-CLAIMS = rb"element (?:vertex|face) +(\d+)|^POINTS +(\d+)|NumberOf(?:Points|Polys)=\"(\d+)"
-STL_HEADER, STL_TRIANGLE = 84, 50  # bytes
-BYTES_PER_POINT = 600  # the most that any format takes: ASCII STL, with two triangles a point
-PLY_TYPES = {
-    1: b"char uchar int8 uint8",
-    2: b"short ushort int16 uint16",
-    4: b"int uint int32 uint32 float float32",
-    8: b"double float64",
-}
-PLY_BYTES = {name: size for size, names in PLY_TYPES.items() for name in names.split()}
 RAS_TO_LPS = np.array([-1.0, -1.0, 1.0])
 LABEL_ARRAY = "LabelValue"
 
@@ -32,11 +24,10 @@ def read_mesh(path: str | Path) -> tuple[Surface, np.ndarray | None]:
     """The surface in LPS, and each point's label value if the file has an array of them."""
     from vtkmodules.util.numpy_support import vtk_to_numpy
 
-    path = Path(path)
-    with reading(path, "a surface mesh"):
+    with reading(Path(path), "a surface mesh"), _unmarked(Path(path)) as path:
         with path.open("rb") as file:
             header = file.read(HEADER_BYTES)
-        _check_claims(path, header)
+        check_claims(path, header)
         mesh, stated = _read_polygons(path, header)
         if not mesh.GetNumberOfPolys():
             raise InputError("it holds no triangles: it is cut short, or a point cloud", "Give a whole surface mesh")
@@ -45,8 +36,8 @@ def read_mesh(path: str | Path) -> tuple[Surface, np.ndarray | None]:
         triangles = vtk_to_numpy(mesh.GetPolys().GetConnectivityArray()).reshape(-1, 3).astype(np.intp)
         if not np.isfinite(points).all() or triangles.min() < 0 or triangles.max() >= len(points):
             raise InputError("it has points that are missing or no numbers", DAMAGED)
-        if suffix(path) == ".obj" and _obj_is_cut(path, points, triangles):
-            raise InputError("it seems cut short: its faces break off", f"{DAMAGED}, or save it as PLY if it is whole")
+        if suffix(path) == ".obj":
+            check_obj(path, points, triangles)
         labels = mesh.GetPointData().GetArray(LABEL_ARRAY)
         surface = Surface(points * RAS_TO_LPS if "SPACE=RAS" in stated else points, triangles)
         return surface, None if labels is None else vtk_to_numpy(labels).astype(int)
@@ -105,68 +96,19 @@ def _writer(kind: str) -> Any:
     return writer
 
 
-def _check_claims(path: Path, header: bytes) -> None:
-    size = path.stat().st_size
-    MESH_POINTS.check(size // BYTES_PER_POINT)
-    if suffix(path) == ".stl" and not (header.lstrip().lower().startswith(b"solid") and b"facet" in header.lower()):
-        triangles = int.from_bytes(header[STL_HEADER - 4 : STL_HEADER], "little")
-        MESH_POINTS.check(triangles // 2)
-        if size < STL_HEADER + STL_TRIANGLE * triangles:
-            raise InputError("it is cut short", DAMAGED)
-    elif counts := [int(b"".join(found)) for found in re.findall(CLAIMS, header, re.MULTILINE)]:
-        MESH_POINTS.check(max(counts[0], max(counts) // 2))  # a closed mesh has two triangles for each point
-    elif suffix(path) == ".stl" and b"endsolid" not in path.read_bytes()[-HEADER_BYTES:].lower():
-        raise InputError("it is cut short", DAMAGED)
-    if suffix(path) == ".vtk" and not _legacy_is_whole(path, header):
-        raise InputError("it is cut short", DAMAGED)
-    if suffix(path) == ".ply" and not _ply_is_whole(path, header):
-        raise InputError("it is cut short", DAMAGED)
-
-
-def _legacy_is_whole(path: Path, header: bytes) -> bool:
-    """From version 5 of the format, VTK only warns of cells that are cut off, and fills them with stale memory."""
-    data = path.read_bytes()
-    cells = re.search(rb"(?s)(?:POLYGONS|CELLS) +\d+ +(\d+)\s+OFFSETS (?:.*?CONNECTIVITY +[a-zA-Z_]+(\d*)\s)?", data)
-    if cells is None:
-        return True
-    count, rest = int(cells[1]), data[cells.end() :]
-    held = len(rest) * 8 // int(cells[2] or 32) if b"\nBINARY" in header else len(rest.split(maxsplit=count))
-    return b"CONNECTIVITY" in cells[0] and held >= count
-
-
-def _ply_is_whole(path: Path, start: bytes) -> bool:
-    """VTK crashes on a PLY file that holds less than its header promises."""
-    header = re.match(rb"(?s).*?end_header\s*?\n", start)
-    if header is None:
-        return False
-    elements = re.findall(rb"element +(\w+) +(\d+)((?s:.*?))(?=\nelement|end_header)", header[0])
-    if b"format ascii" in header[0]:
-        lines = path.read_bytes()[header.end() :].rstrip().splitlines()
-        last, ends_in_face = b"".join(lines[-1:]).split(), elements[-1][0] == b"face"
-        return len(lines) >= sum(int(count) for _, count, _ in elements) and (len(last) > 3 or not ends_in_face)
-    least = header.end()
-    for _, count, properties in elements:
-        for counter, kind, name in re.findall(rb"property +(?:list +(\w+) +)?(\w+) +(\w+)", properties):
-            items = 3 * name.startswith(b"vertex_ind") if counter else 1
-            least += int(count) * (PLY_BYTES.get(counter, 0) + items * PLY_BYTES[kind])
-    return path.stat().st_size >= least
-
-
-def _obj_is_cut(path: Path, points: np.ndarray, triangles: np.ndarray) -> bool:
-    """OBJ states no counts. A cut leaves the surface open, and points without a face or a line without its end."""
-    text = path.read_bytes()
-    place = np.unique(points.astype(np.float32), axis=0, return_inverse=True)[
-        1
-    ].ravel()  # VTK repeats points along seams
-    edges = np.sort(np.stack([place[triangles], place[np.roll(triangles, 1, axis=1)]]), axis=0).reshape(2, -1)
-    if not (np.unique(edges[0] * len(points) + edges[1], return_counts=True)[1] == 1).any():
-        return False
-    listed = np.array(re.findall(rb"^v\s+(\S+)\s+(\S+)\s+(\S+)", text, re.MULTILINE), float).astype(np.float32)
-    last_line = text.rstrip().rpartition(b"\n")[2]
-    ends_in_faces = last_line.startswith(b"f")
-    return ends_in_faces and (
-        len(np.unique(place[triangles])) < len(np.unique(listed, axis=0)) or not text.endswith(b"\n")
-    )
+@contextmanager
+def _unmarked(path: Path) -> Iterator[Path]:
+    """The file or, if it is text that starts with a byte-order mark, which VTK stumbles on, a plain copy."""
+    with path.open("rb") as file:
+        start = file.read(HEADER_BYTES)
+    if not start.startswith((BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE)) or is_binary_stl(path, start):
+        yield path
+        return
+    MESH_POINTS.check(path.stat().st_size // BYTES_PER_POINT)
+    with TemporaryDirectory() as folder:
+        data, copy = path.read_bytes(), Path(folder) / path.name
+        copy.write_bytes(data[len(BOM_UTF8) :] if data.startswith(BOM_UTF8) else data.decode("utf-16").encode())
+        yield copy
 
 
 def _read_polygons(path: Path, header: bytes) -> tuple[Any, str]:

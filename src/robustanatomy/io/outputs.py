@@ -13,7 +13,7 @@ from typing import Any
 
 from .. import __version__
 from ..errors import InputError
-from .paths import files_in, stem, suffix
+from .paths import DETACHED_SUFFIXES, files_in, stem, suffix
 from .writing import publish, write_whole
 
 RECORDS = ".robustanatomy"
@@ -56,7 +56,7 @@ class OutputFolder:
         if path.is_dir():
             inner = path.resolve() in self.root.parents
             return [file for file in files_in(path, deep=True) if not (inner and self.root in file.resolve().parents)]
-        if suffix(path) in (".mhd", ".nhdr"):  # the data lies beside the header
+        if suffix(path) in DETACHED_SUFFIXES:
             return [file for file in files_in(path.parent) if file.name.startswith(stem(path) + ".")]
         return [path] if path.exists() else []
 

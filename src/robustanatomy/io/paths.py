@@ -1,5 +1,6 @@
 """File names: their kinds, their order, and the names that cases take from them."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,9 +9,12 @@ from pathlib import Path
 
 from ..errors import InputError, concerning
 
-VOLUME_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".seg.nrrd", ".seq.nrrd", ".nhdr", ".mha", ".mhd")
+VOLUME_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".seg.nrrd", ".seq.nrrd", ".nhdr", ".mha", ".mhd", ".hdr")
+DETACHED_SUFFIXES = (".nhdr", ".mhd", ".hdr")  # headers whose data lies in a file beside them
 MESH_SUFFIXES = (".stl", ".ply", ".obj", ".vtk", ".vtp")
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
+MISSING = ("there is no such file or folder", "Check the path")
 DAMAGED = "Copy or export it again"
 
 
@@ -44,14 +48,36 @@ def natural_order(name: object) -> list[tuple[int, str]]:
 
 def files_in(folder: Path, suffixes: Sequence[str] | None = None, deep: bool = False) -> list[Path]:
     """In natural order, without hidden files such as the ._ companions that macOS leaves."""
+    depth = len(folder.parts)
     found = (
         path
         for path in folder.glob("**/*" if deep else "*")
-        if not any(piece.startswith(".") for piece in path.relative_to(folder).parts)
+        if not any(piece.startswith(".") for piece in path.parts[depth:])
         and (suffixes is None or suffix(path) in suffixes)
         and path.is_file()
     )
     return sorted(found, key=natural_order)
+
+
+def common_folder(files: Sequence[Path]) -> Path:
+    return Path(os.path.commonpath([file.absolute().parent for file in files]))
+
+
+def place_and_files(given: str | Path | Sequence[str | Path]) -> tuple[Path, list[Path]]:
+    """One file or folder and nothing else; or the folder of several files, and those."""
+    paths = [Path(given)] if isinstance(given, str | Path) else list(map(Path, given))
+    for path in paths:
+        if not path.exists():
+            raise InputError(*MISSING, path)
+    return (header_of(paths[0]), []) if len(paths) == 1 else (common_folder(paths), paths)
+
+
+def header_of(path: Path) -> Path:
+    """The data file of a detached header stands for that header."""
+    if found := re.fullmatch(r"(.+)\.(img|raw|zraw)(\.gz)?", path.name, re.IGNORECASE):
+        kinds = (*DETACHED_SUFFIXES, *map(str.upper, DETACHED_SUFFIXES))
+        return next(filter(Path.is_file, (path.with_name(found[1] + kind) for kind in kinds)), path)
+    return path
 
 
 def distinct_names(paths: Sequence[Path], given: Sequence[str]) -> list[str]:
@@ -96,7 +122,7 @@ def reading(path: Path, what: str) -> Iterator[None]:
     with concerning(path):
         try:
             if not path.exists():
-                raise InputError("there is no such file or folder", "Check the path")
+                raise InputError(*MISSING)
             if path.is_file():
                 with path.open("rb") as file:
                     if not file.read(1):

@@ -1,4 +1,4 @@
-"""NIfTI, NRRD and MetaImage files through SimpleITK, header first."""
+"""NIfTI, Analyze, NRRD and MetaImage files through SimpleITK, header first."""
 
 import gzip
 import math
@@ -18,11 +18,13 @@ from ..errors import InputError
 from ..geometry import Grid
 from ..limits import VOXELS
 from . import nrrd
-from .paths import DAMAGED, suffix
+from .paths import DAMAGED, DETACHED_SUFFIXES, PICTURE_SUFFIXES, VOLUME_SUFFIXES, reading, suffix
 
 FORMATS = "a NIfTI, NRRD or MetaImage file"
+CONVERT = "Save it as NIfTI or NRRD from a viewer in which you have checked its orientation"
+NO_DATA = ("the data file that it names is missing", "Copy both files again")
 NRRD, NIFTI, META = "NrrdImageIO", "NiftiImageIO", "MetaImageIO"
-LIBRARIES = {"nii": NIFTI, "gz": NIFTI, "nrrd": NRRD, "nhdr": NRRD, "mha": META, "mhd": META}
+LIBRARIES = {"nii": NIFTI, "gz": NIFTI, "hdr": NIFTI, "nrrd": NRRD, "nhdr": NRRD, "mha": META, "mhd": META}
 
 
 def library_for(path: Path) -> str:
@@ -49,6 +51,29 @@ def _safe_nifti_name(path: Path) -> str:
     return f"copy{fitting}" if shadowed or not path.name.endswith(fitting) else ""
 
 
+def _data_file(path: Path) -> Path:
+    """The file with the voxels of a NIfTI or Analyze image."""
+    beside = (path.with_suffix(kind) for kind in (".img", ".IMG", ".img.gz"))
+    if data := next(filter(Path.exists, beside if suffix(path) == ".hdr" else [path]), None):
+        return data
+    raise InputError(*NO_DATA)
+
+
+def check_same_space(first: Path, second: Path) -> None:
+    """Analyze has no orientation that programs agree on, so it lies over another file only voxel for voxel."""
+    if ".hdr" not in (suffix(first), suffix(second)) or suffix(second) in PICTURE_SUFFIXES:
+        return
+    rasters = []
+    for path in (path for path in (first, second) if suffix(path) in VOLUME_SUFFIXES):
+        with reading(path, FORMATS):
+            rasters.append(Raster.open(path))
+    same = len(rasters) == 2 and rasters[0].grid().matches(rasters[1].grid())
+    for raster in rasters:
+        if raster.is_analyze and not same:
+            other = second if raster.path == first else first
+            raise InputError(f"an Analyze file does not say how it lies in {other.name}", CONVERT, raster.path)
+
+
 @dataclass(frozen=True, eq=False)
 class Raster:
     """A file whose header has been read. Axes are in the file's order: i, j, k, and then time."""
@@ -68,11 +93,15 @@ class Raster:
         if restated := nrrd.restated_header(path, header):
             _stand_in(reader, "restated.nhdr").write_text(restated, encoding="utf-8")
             header = restated + header  # the file's own fields serve where ITK must not see them
+        elif suffix(path) == ".hdr":  # alone in a folder, or ITK would prefer the voxels of a .nii of that name
+            data = _data_file(path)
+            shutil.copyfile(path, copy := _stand_in(reader, "copy.hdr"))
+            shutil.copyfile(data, copy.with_suffix(".img.gz" if _is_packed(data) else ".img"))
         elif library_for(path) == NIFTI and (name := _safe_nifti_name(path)):
             shutil.copyfile(path, _stand_in(reader, name))
         detached = nrrd.field(header, "data ?file")
         if not ("%" in detached or detached.startswith("LIST") or (path.parent / detached).exists()):
-            raise InputError("the data file that it names is missing", "Copy both files again")
+            raise InputError(*NO_DATA)
         reader.ReadImageInformation()
         raster = cls(path, reader, header)
         VOXELS.check(math.prod(raster.size) * raster.components)
@@ -91,6 +120,11 @@ class Raster:
         import SimpleITK as sitk
 
         return sitk.GetArrayFromImage(sitk.Image([1, 1], self.reader.GetPixelID())).dtype
+
+    @property
+    def is_analyze(self) -> bool:
+        """A NIfTI pair has the same endings, and an orientation."""
+        return self.keys.get("nifti_type") == "0"
 
     @cached_property
     def keys(self) -> dict[str, str]:
@@ -124,7 +158,7 @@ class Raster:
         try:
             values = sitk.GetArrayFromImage(self.reader.Execute())
         except RuntimeError as error:
-            if suffix(self.path) not in (".mhd", ".nhdr"):
+            if suffix(self.path) not in DETACHED_SUFFIXES:
                 raise
             raise InputError("the data file that it names is missing or cut short", "Copy both files again") from error
         if np.iscomplexobj(values):
@@ -135,13 +169,14 @@ class Raster:
         """SimpleITK fills what a NIfTI file lacks with zeros, and says nothing."""
         dimensions = [int(self.keys[f"dim[{axis + 1}]"]) for axis in range(int(self.keys["dim[0]"]))]
         needed = int(float(self.keys["vox_offset"])) + math.prod(dimensions) * int(self.keys["bitpix"]) // 8
-        length = self.path.stat().st_size
-        if _is_packed(self.path):
-            with self.path.open("rb") as file:
+        data = _data_file(self.path)
+        length = data.stat().st_size
+        if _is_packed(data):
+            with data.open("rb") as file:
                 file.seek(-4, os.SEEK_END)
                 if int.from_bytes(file.read(), "little") == needed % 2**32:
                     return  # a whole gzip file ends with its length, which saves unpacking it twice
-            with gzip.open(self.path) as unpacked:
+            with gzip.open(data) as unpacked:
                 length = unpacked.seek(needed)
         if length < needed:
             raise InputError(f"it is cut short: it holds {length:,} of {needed:,} bytes", DAMAGED)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,9 +13,10 @@ from ..geometry import Volume
 from ..limits import VOXELS
 from . import dicom
 from .choices import choose_series
+from .dicom_frames import read_pixels
 from .nrrd import write_nrrd
-from .paths import VOLUME_SUFFIXES, check_suffix, files_in, reading, stem, suffix
-from .rasters import FORMATS, Raster, library_for
+from .paths import VOLUME_SUFFIXES, check_suffix, files_in, place_and_files, reading, stem, suffix
+from .rasters import CONVERT, FORMATS, Raster, library_for
 from .writing import confirm_written, drafting
 
 WHOLE_NUMBER = 1e-3  # labels stored as floats, or through a NIfTI slope, are this close to whole
@@ -36,13 +37,15 @@ class LabelHeader:
     dtype: np.dtype  # as stored
 
 
-def read_volume(path: str | Path, series: str | None = None) -> Volume:
-    """A 3D scan from a NIfTI, NRRD or MetaImage file, or from DICOM: a folder or an enhanced file."""
-    path = Path(path)
+def read_volume(path: str | Path | Sequence[str | Path], series: str | None = None) -> Volume:
+    """A 3D scan from a NIfTI, NRRD or MetaImage file, or from DICOM: a folder, its files or an enhanced file."""
+    path, files = place_and_files(path)
     with reading(path, "a 3D scan"):
         if path.is_dir() or suffix(path) not in VOLUME_SUFFIXES:
-            return _read_dicom(path, series)
+            return _read_dicom(files or dicom.dicom_files(path), series)
         raster = Raster.open(path)
+        if raster.is_analyze:  # left and right could change places unseen
+            raise InputError("an Analyze scan does not say where left and right are", CONVERT)
         count = math.prod(raster.size[3:]) * raster.components
         if count > 1:
             raise InputError(f"it holds {count} volumes or colours, not one scan", "Save the one to use as a 3D file")
@@ -113,17 +116,16 @@ def write_labels(path: Path, header: LabelHeader, layers: Sequence[Volume]) -> N
     write_nrrd(path, [voxels], header.dtype, grid, first_axis=axis, keys=keys)
 
 
-def _read_dicom(path: Path, wanted: str | None) -> Volume:
-    stacks = {one.name: one for one in dicom.find_series(dicom.dicom_files(path)) if len(one.slices) > 1}
+def _read_dicom(files: Iterable[Path], wanted: str | None) -> Volume:
+    stacks = {one.name: one for one in dicom.find_series(files) if len(one.slices) > 1}
     if not stacks:
         raise InputError("it holds no 3D scan", f"Give {FORMATS}, or the folder with all slices of a DICOM series")
     series = choose_series(stacks, wanted)
-    frames = [frame for frames in series.slices for frame in frames]
-    if len(frames) > len(series.slices):
+    if series.moves:
         raise InputError("it has several pictures of each slice", "Give a folder with one volume of the series")
     grid = series.grid("Give a folder with every slice of the series")
     VOXELS.check(math.prod(grid.shape))
-    return Volume(dicom.read_pixels(frames)[..., 0], grid)
+    return Volume(read_pixels(series.frames)[..., 0], grid)
 
 
 def _whole_numbers(values: np.ndarray) -> np.ndarray:

@@ -4,19 +4,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .mesh import Surface, adjacency, components, joined, lengths, radius_of, sums
+from .mesh import Surface, adjacency, components, dot, joined, lengths, radius_of
 from .results import Cohort
 from .targets import Target, search_tree
 
 FOLLOWS = 0.05  # of the radius: a mesh that stays farther from the mended surface has too few points there
+FOLDED = 0.05  # of the moved area: more means a tunnel or pocket, which cannot be laid flat
 STRAYS = 0.05  # a piece with a smaller share of the points of a part only touches it
-RELAXATIONS = 10  # rounds of evening out the moved points on the mended surface
+# The pull of the mended surface on a membrane, whose own stiffness is about 20. It tightens in steps, so nothing folds.
+ATTRACTIONS = (100, 1000, 10_000)
+ROUNDS = 4
 
 
 def mended_meshes(surfaces: Sequence[Surface], cohort: Cohort, case: int) -> list[Surface]:
     """The case's own surfaces with their damage mended.
 
-    A piece that lacks the points to follow, such as one with a hole or a flat cap, takes the cohort's points instead.
+    A piece that cannot follow, such as one with a hole or a tunnel, takes the cohort's points instead.
     """
     present = np.array([part is not None for part in cohort.own_parts[case]])[cohort.part_of_point]
     welded = [_welded(surface) for surface in surfaces]
@@ -52,8 +55,8 @@ def _welded(surface: Surface) -> tuple[Surface, np.ndarray]:
 
 
 def _moved(mesh: Surface, given: np.ndarray, mended: Surface, flagged: np.ndarray) -> np.ndarray | None:
-    """The loose points are spanned like a membrane between the sound ones and a few pins, which keeps it unfolded."""
-    from scipy.sparse import diags
+    """The loose points are spanned like a membrane between the sound ones, and drawn onto the mended surface."""
+    from scipy.sparse import diags, identity
     from scipy.sparse.linalg import splu
 
     # The foot of a leak lies between flagged and sound points, and would be left standing as a ridge.
@@ -62,16 +65,19 @@ def _moved(mesh: Surface, given: np.ndarray, mended: Surface, flagged: np.ndarra
     if not len(loose):
         return None
     ring = adjacency(mesh.triangles, len(mesh.points)).astype(float)[loose]
-    degree = np.diff(ring.indptr)
-    pins = search_tree(mesh.points[loose]).query(given[flagged])[1]
-    stiffness = diags(degree + np.bincount(pins, minlength=len(loose)) + 0.0) - ring[:, loose]
-    points = mesh.points.copy()
+    springs = diags(np.diff(ring.indptr).astype(float)) - ring[:, loose]
+    points, target = mesh.points.copy(), Target.of(mended)
     points[loose] = 0
-    pulls = ring @ points + sums(pins, mended.points[flagged], len(loose))
-    target = Target.of(mended)
-    points[loose] = target.project(splu(stiffness.tocsc()).solve(pulls))
-    for _ in range(RELAXATIONS):
-        points[loose] = target.project(ring @ points / degree[:, None])
+    anchors, drawn_to = ring @ points, mesh.points[loose]
+    for strength in ATTRACTIONS:
+        weight = strength / len(loose)
+        solve = splu((springs + weight * identity(len(loose))).tocsc()).solve
+        for _ in range(ROUNDS):
+            drawn_to = target.project(solve(anchors + weight * drawn_to))
+    points[loose] = drawn_to
     goal = mended.points[flagged]
-    missed = lengths(Target.of(Surface(points, mesh.triangles)).project(goal) - goal)
-    return points if missed.max() < FOLLOWS * radius_of(mended) else None
+    missed = lengths(Target.of(Surface(points, mesh.triangles)).project(goal) - goal).max() / radius_of(mended)
+    patch = Target.of(Surface(points, mesh.triangles[np.isin(mesh.triangles, loose).any(axis=1)]))
+    opposed = np.mean(dot(patch.normals, target.nearest(patch.points)[1]) < 0)
+    folded = min(opposed, 1 - opposed)  # a user's triangles may all face inwards
+    return points if missed < FOLLOWS and folded < FOLDED else None
