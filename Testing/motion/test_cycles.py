@@ -63,3 +63,22 @@ def test_an_ordinary_cycle_that_the_clip_cuts_short_does_not(start):
 def test_beats_that_stop_before_the_clip_does_are_missed():
     (event,) = events_of(STEADY, within(STEADY, 13, 16, 0))
     assert (event.kind, event.description, event.last_frame) == ("timing", "missed cycle", 299)
+
+
+@pytest.mark.parametrize("beats_a_breath", [3, 4, 5])
+def test_a_heartbeat_in_step_with_stronger_breathing_is_no_harmonic_of_it(beats_a_breath):
+    breath = 3 * np.sin(2 * np.pi * STEADY / beats_a_breath)
+    pulse = within(STEADY, 6, 7, 0.5) * np.sin(np.pi * STEADY) ** 2
+    scores = np.c_[breath, pulse, breath**2 / 100] + 0.01 * np.random.default_rng(0).normal(size=(len(TIME), 3))
+    fast, slow = find_oscillations(scores)
+    assert (fast.period, slow.period) == pytest.approx((20, 20 * beats_a_breath), rel=0.05)
+    assert [event.description for event in odd_cycles(fast)] == ["shallow cycle"]
+
+
+@pytest.mark.parametrize("fading", [0.3, 0.6, 0.9])
+def test_harmonics_in_modes_of_their_own_are_one_rhythm(fading):
+    orders = np.arange(1, 5)
+    angles = 2 * np.pi * np.outer(TIME / 30, orders)
+    scores = np.c_[np.cos(angles) * fading**orders, 0.7 * np.sin(angles) * fading**orders]
+    (only,) = find_oscillations(scores + 0.003 * np.random.default_rng(0).normal(size=scores.shape))
+    assert only.period == pytest.approx(30, rel=0.02)

@@ -20,6 +20,7 @@ class Cine:
     times_s: np.ndarray | None = None  # of each frame; None where unknown
     spacing_known: bool = True  # if not, the grid counts pixels
     anatomy: np.ndarray | None = None  # (rows, cols), False on burned-in text and traces; None where all is anatomy
+    doubtful: np.ndarray | None = None  # (rows, cols), True where there may be text: analysed, but blurred in reports
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ FEWEST_CYCLES = 2.0  # to measure a period at all
 SHORTEST_PERIOD = 3.5  # frames
 BAND = 0.2  # the relative width over which a drifting rate spreads a rhythm's power
 CLEAR_PEAK = 6.0  # a rhythm has this many times the power that its pattern has at other rates
-SECOND_TRIES = 3  # what is left of an uneven first rhythm may outweigh the second
+SECOND_TRIES = 4  # what is left of an uneven first rhythm may outweigh the second
 WEAKEST = 0.003  # of the first rhythm's power, for a faster one
 WEAKEST_SLOWER = 0.05  # for a slower one, which has fewer cycles to prove itself
 SAME_PATTERN = 0.85  # the cosine above which two rhythms can be told apart in time only
@@ -20,6 +20,7 @@ LOCKED = 0.6  # the share of a pattern's motion that, if another rhythm's phase 
 STEADY_REACH = 0.6  # the ringing after one odd cycle dies down faster than this
 FULL_SWING = 0.45  # of the usual swing: a turn after this much always counts
 FAINT_SWING = 0.12  # a turn after this much counts where a cycle would be missing without it
+HARMONIC_RISE = 3.0  # no harmonic has this many times the power of the one before
 PHASE_HARMONICS = 6  # and no more than there are cycles, or they could fit any faster rhythm
 
 
@@ -107,11 +108,9 @@ class _Peak:
 
 def _second(scores: np.ndarray, first: _Peak, oscillation: Oscillation) -> _Peak | None:
     """A rhythm that neither the phase nor the depth of the first accounts for."""
-    harmonics = np.arange(1, min(PHASE_HARMONICS, len(scores) / oscillation.period) + 0.5)
-    angles = 2 * np.pi * np.outer(oscillation.cycles, harmonics)
     depth = np.vander(oscillation.course / oscillation.course.std(), 4)
     # One after the other: together they would isolate, and remove, whatever else has leaked into the course.
-    unlocked = _without(_without(scores, np.c_[np.cos(angles), np.sin(angles)]), depth)
+    unlocked = _without(_without(scores, _harmonics(scores, oscillation)), depth)
     log_rates = np.log(np.maximum(np.fft.rfftfreq(len(scores)), 1e-9))
     allowed = np.abs(log_rates + np.log(first.period)) > np.log(RATE_GAP)
     for _ in range(SECOND_TRIES):
@@ -131,6 +130,15 @@ def _second(scores: np.ndarray, first: _Peak, oscillation: Oscillation) -> _Peak
     return None
 
 
+def _harmonics(scores: np.ndarray, oscillation: Oscillation) -> np.ndarray:
+    """Waves that follow a rhythm's phase. Harmonics fade, so one that stands out is another rhythm, in step."""
+    orders = np.arange(1, min(PHASE_HARMONICS, len(scores) / oscillation.period) + 0.5)
+    angles = 2 * np.pi * np.outer(oscillation.cycles, orders)
+    waves = np.c_[np.cos(angles), np.sin(angles)]
+    power = np.square(np.linalg.lstsq(waves, scores)[0]).reshape(2, len(orders), -1).sum(axis=(0, 2))
+    return waves[:, np.tile(np.r_[True, power[1:] <= HARMONIC_RISE * power[:-1]], 2)]
+
+
 def _strongest(scores: np.ndarray, allowed: np.ndarray) -> _Peak | None:
     """The allowed rate with the most power."""
     count = len(scores)
@@ -140,11 +148,12 @@ def _strongest(scores: np.ndarray, allowed: np.ndarray) -> _Peak | None:
         return None
     power = np.sum(np.abs(np.fft.rfft(scores, axis=0)) ** 2, axis=1)
     bins = np.arange(len(power))
+    floor = np.median(power[1:])  # the spectrum's broad floor, which noise and drift make
+    power = np.where(allowed, power, np.minimum(power, floor))
     total = np.r_[0, np.cumsum(power)]
     low, high = (np.clip(np.rint(candidates * (1 + side * BAND / 2)).astype(int), 0, bins[-1]) for side in (-1, 1))
     banded = total[high + 1] - total[low]
-    # The height of the band over that of the spectrum's broad floor, which noise and drift make.
-    excess = banded - (high + 1 - low) * np.median(power[1:])
+    excess = banded - (high + 1 - low) * floor
     best = excess.argmax()
     band = slice(max(1, low[best] - 1), high[best] + 2)
     period = float(count / np.average(bins[band], weights=power[band] ** 2 + 1e-300))
