@@ -34,6 +34,12 @@ def test_a_text_mesh_is_the_same_with_a_byte_order_mark_and_windows_line_ends(tm
     assert np.array_equal(marked.points, clean.points) and np.array_equal(marked.triangles, clean.triangles)
 
 
+def test_a_text_stl_may_be_titled_in_any_script(tmp_path):
+    clean = io.read_mesh(path := ball(tmp_path / "a.stl"))[0]
+    path.write_text("solid правая бедренная кость\n" + path.read_text().partition("\n")[2], "utf-8")
+    assert np.array_equal(io.read_mesh(path)[0].points, clean.points)
+
+
 def test_a_binary_stl_whose_title_starts_with_such_a_mark_is_read(tmp_path):
     io.write_mesh(path := tmp_path / "a.stl", io.read_mesh(ball(path))[0])
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes()[3:])

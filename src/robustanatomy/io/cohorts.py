@@ -161,8 +161,7 @@ def _expand(path: Path) -> list[CaseFiles]:
         members, parts = tuple(row.meshes.values()), tuple(map(Part, row.meshes))
         if not (labels := row.files.get("labels", row.files.get("file", next(iter(members), None)))):
             raise InputError(f"line {row.line} names no label map or mesh", "Fill in its labels column", path)
-        name = row.name or (stem(labels.parent) if len({file.parent for file in members}) == 1 else "")
-        cases.append(CaseFiles(name, labels, row.files.get("image"), row.files.get("reference"), members, parts))
+        cases.append(CaseFiles(row.name, labels, row.files.get("image"), row.files.get("reference"), members, parts))
     return cases
 
 

@@ -41,7 +41,9 @@ def read_list(path: Path) -> list[Listed]:
     with reading(path, "a CSV list"):
         data = path.read_bytes()
         text = unicodedata.normalize("NFC", data.decode(json.detect_encoding(data), errors="replace"))
-        tables = [_table(_rows(text, separator), path.parent) for separator in SEPARATORS]
+        if (count := len(re.findall(r"\w.*", text))) > 2 * CASES.most:  # too many to be titles and notes
+            CASES.check(count)
+        tables = [_table(_rows(text, one), path.parent) for one in SEPARATORS if one in text or one == SEPARATORS[0]]
         _, columns, rows = max(tables, key=lambda table: (table[0], len(table[1])))
         if not columns.keys() - {"name"}:
             raise InputError("no column of files was found", EXAMPLE)
@@ -67,27 +69,28 @@ def _rows(text: str, separator: str) -> list[Row]:
 
 def _table(rows: list[Row], folder: Path) -> tuple[int, dict[str, list[int]], list[Row]]:
     """How many files were found, which tells the right separator; the columns of each role; and the rows of cases."""
-    body = [n for n, (_, cells) in enumerate(rows) if any(_is_file(cell, folder) for cell in cells)]
+    files = [(n, k) for n, (_, cells) in enumerate(rows) for k, cell in enumerate(cells) if _is_file(cell, folder)]
+    body, with_files = sorted({n for n, _ in files}), {k for _, k in files}
+    known = [rows[n][1] for n in body]
     first = body[0] if body else len(rows)
     start, headings = max(enumerate(cells for _, cells in rows[:first]), key=_heading_rank, default=(-1, []))
-    with_files = {n for row in body for n, cell in enumerate(rows[row][1]) if _is_file(cell, folder)}
     columns: dict[str, list[int]] = {}
     for number, heading in enumerate(headings):
         role = _role(heading)
         if role and (role == "name" or number in with_files or not body):
             columns.setdefault(role, []).append(number)
-    columns = _with_parts(columns, headings, [rows[n][1] for n in body])
+    columns = _with_parts(columns, headings, known)
     if not columns.keys() - {"name"} and len(with_files) == 1:
         columns["file"] = list(with_files)
         start = first - 1
-    known = [rows[n][1] for n in body]
+    patterns = {role: set(map(_pattern, _column(known, numbers[0]))) for role, numbers in columns.items()}
     with_file, last = set(body), max(body, default=0)
     cases = [
         (line, cells)
         for n, (line, cells) in enumerate(rows)
-        if n in with_file or (n > start and cells != headings and _is_case(cells, columns, known, n < last))
+        if n in with_file or (n > start and cells != headings and _is_case(cells, columns, patterns, n < last))
     ]
-    found = sum(_is_file(cell, folder) and _locate(cell, folder).exists() for n in body for cell in rows[n][1])
+    found = sum(_locate(rows[n][1][k], folder).exists() for n, k in files)
     return found, columns, [(line, cells) for line, cells in cases if not cells[0].startswith("# ")]
 
 
@@ -106,15 +109,14 @@ def _column(rows: list[list[str]], number: int) -> list[str]:
     return [cells[number] for cells in rows if number < len(cells) and cells[number]]
 
 
-def _is_case(cells: list[str], columns: dict[str, list[int]], known: list[list[str]], more_follow: bool) -> bool:
+def _is_case(cells: list[str], columns: dict[str, list[int]], patterns: dict[str, set[str]], more_follow: bool) -> bool:
     """Whether a row without a file is a case that has lost it, and not a total, a note or a section's title."""
     if cells[0].casefold().partition(" ")[0].rstrip(":") in SUMMARIES and not more_follow:
         return False
     has_file = False
     for role, (number, *_) in columns.items():
         for cell in _column([cells], number):
-            others = _column(known, number)
-            if _pattern(cell) in map(_pattern, others) or (role == "name" and _could_be_name(cell, others)):
+            if _pattern(cell) in patterns[role] or (role == "name" and _could_be_name(cell, patterns[role])):
                 return True
             has_file |= role != "name" and bool(cell.strip("0123456789.,"))
     return (has_file and more_follow) if sum(map(bool, cells)) == 1 else (has_file or more_follow)
@@ -124,10 +126,14 @@ def _pattern(cell: str) -> str:
     return re.sub(r"\d+", "#", cell.casefold())
 
 
-def _could_be_name(cell: str, names: list[str]) -> bool:
-    """It is no longer than the others, and has a number if they all do."""
-    numbered = "#" in _pattern(cell) or not all("#" in _pattern(name) for name in names)
-    return numbered and len(cell.split()) <= max((len(name.split()) for name in names), default=0)
+def _could_be_name(cell: str, patterns: set[str]) -> bool:
+    """It has no more words than the others, and a number if they all do."""
+    numbered = "#" in _pattern(cell) or not all("#" in pattern for pattern in patterns)
+    return (
+        numbered
+        and any(map(str.isalnum, cell))
+        and any(len(cell.split()) <= len(pattern.split()) for pattern in patterns)
+    )
 
 
 def _heading_rank(row: tuple[int, list[str]]) -> tuple[int, int]:

@@ -29,6 +29,11 @@ def is_binary_stl(path: Path, header: bytes) -> bool:
     return suffix(path) == ".stl" and path.stat().st_size == STL_HEADER + STL_TRIANGLE * _stl_triangles(header)
 
 
+def is_text_stl(path: Path, header: bytes) -> bool:
+    worded = header.lstrip().lower().startswith(b"solid") and b"facet" in header.lower()
+    return suffix(path) == ".stl" and worded and not is_binary_stl(path, header)
+
+
 def _stl_triangles(header: bytes) -> int:
     return int.from_bytes(header[STL_HEADER - 4 : STL_HEADER], "little")
 
@@ -36,7 +41,7 @@ def _stl_triangles(header: bytes) -> int:
 def check_claims(path: Path, header: bytes) -> None:
     size = path.stat().st_size
     MESH_POINTS.check(size // BYTES_PER_POINT)
-    if suffix(path) == ".stl" and not (header.lstrip().lower().startswith(b"solid") and b"facet" in header.lower()):
+    if suffix(path) == ".stl" and not is_text_stl(path, header):
         triangles = _stl_triangles(header)
         MESH_POINTS.check(triangles // 2)
         if size < STL_HEADER + STL_TRIANGLE * triangles:
@@ -82,18 +87,24 @@ def _ply_is_whole(path: Path, start: bytes) -> bool:
 
 def check_obj(path: Path, points: np.ndarray, triangles: np.ndarray) -> None:
     """OBJ states no counts. A cut leaves unused points of an open surface, or a hole at its last face."""
+    if not len(_rim(triangles)):
+        return
     place = np.unique(np.ascontiguousarray(points, np.float32).view("V12"), return_inverse=True)[1].ravel()
     corners = place[triangles]  # VTK repeats points along seams
-    following = np.roll(corners, 1, axis=1)
-    edges, uses = np.unique(
-        np.minimum(corners, following) * len(place) + np.maximum(corners, following), return_counts=True
-    )
-    rim = np.column_stack(np.divmod(edges[uses == 1], len(place)))
-    if not len(rim) or not (text := path.read_bytes()).rstrip().rpartition(b"\n")[2].startswith(b"f"):
+    rim, text = _rim(corners), path.read_bytes()
+    if not len(rim) or not text.rstrip().rpartition(b"\n")[2].startswith(b"f"):
         return
     listed = np.array(re.findall(rb"^v\s+(\S+)\s+(\S+)\s+(\S+)", text, re.MULTILINE), float).astype(np.float32)
     hole = components(rim[:, [0, 1, 1]], len(place))
     at_end = np.isin(hole[rim[:, 0]], hole[corners[-1]]).sum()
-    broken_off = 0 < at_end <= (min(SMALL_HOLE, len(edges) / 20) if text.endswith(b"\n") else np.inf)
+    broken_off = 0 < at_end <= (min(SMALL_HOLE, len(triangles) / 10) if text.endswith(b"\n") else np.inf)
     if broken_off or len(np.unique(corners)) < len(np.unique(listed.view("V12"))):
         raise InputError("it seems cut short: its faces break off", f"{DAMAGED}, or save it as PLY if it is whole")
+
+
+def _rim(triangles: np.ndarray) -> np.ndarray:
+    """The edges (e, 2) that belong to one triangle alone."""
+    following, count = np.roll(triangles, 1, axis=1), triangles.max() + 1
+    edges = np.sort(np.minimum(triangles, following) * count + np.maximum(triangles, following), axis=None)
+    differs = np.r_[True, edges[1:] != edges[:-1], True]
+    return np.column_stack(np.divmod(edges[differs[1:] & differs[:-1]], count))

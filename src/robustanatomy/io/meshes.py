@@ -1,5 +1,6 @@
 """Surface files through VTK. As in Slicer, a mesh is LPS unless its header says SPACE=RAS."""
 
+import json
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ import numpy as np
 from ..errors import InputError
 from ..limits import MESH_POINTS
 from ..shape.mesh import Surface
-from .mesh_checks import BYTES_PER_POINT, HEADER_BYTES, check_claims, check_obj, is_binary_stl
+from .mesh_checks import BYTES_PER_POINT, HEADER_BYTES, check_claims, check_obj, is_binary_stl, is_text_stl
 from .paths import DAMAGED, MESH_SUFFIXES, check_suffix, reading, stem, suffix
 from .writing import confirm_written, drafting
 
@@ -24,7 +25,7 @@ def read_mesh(path: str | Path) -> tuple[Surface, np.ndarray | None]:
     """The surface in LPS, and each point's label value if the file has an array of them."""
     from vtkmodules.util.numpy_support import vtk_to_numpy
 
-    with reading(Path(path), "a surface mesh"), _unmarked(Path(path)) as path:
+    with reading(Path(path), "a surface mesh"), _readable(Path(path)) as path:
         with path.open("rb") as file:
             header = file.read(HEADER_BYTES)
         check_claims(path, header)
@@ -97,17 +98,19 @@ def _writer(kind: str) -> Any:
 
 
 @contextmanager
-def _unmarked(path: Path) -> Iterator[Path]:
-    """The file or, if it is text that starts with a byte-order mark, which VTK stumbles on, a plain copy."""
+def _readable(path: Path) -> Iterator[Path]:
+    """The file, or a copy in ASCII. VTK stumbles on a byte-order mark, and takes accented STL text for binary."""
     with path.open("rb") as file:
         start = file.read(HEADER_BYTES)
-    if not start.startswith((BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE)) or is_binary_stl(path, start):
+    marked = start.startswith((BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE)) and not is_binary_stl(path, start)
+    if not marked and (start.isascii() or not is_text_stl(path, start)):
         yield path
         return
     MESH_POINTS.check(path.stat().st_size // BYTES_PER_POINT)
     with TemporaryDirectory() as folder:
         data, copy = path.read_bytes(), Path(folder) / path.name
-        copy.write_bytes(data[len(BOM_UTF8) :] if data.startswith(BOM_UTF8) else data.decode("utf-16").encode())
+        text = data.decode(json.detect_encoding(data), "ignore").replace("\N{NO-BREAK SPACE}", " ")
+        copy.write_bytes(text.encode("ascii", "ignore"))
         yield copy
 
 

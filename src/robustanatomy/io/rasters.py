@@ -154,7 +154,7 @@ class Raster:
         import SimpleITK as sitk
 
         if library_for(self.path) == NIFTI:
-            self._check_length()
+            self.check_length()
         try:
             values = sitk.GetArrayFromImage(self.reader.Execute())
         except RuntimeError as error:
@@ -165,7 +165,7 @@ class Raster:
             values = np.abs(values)
         return values.reshape(*self.size[::-1], -1)
 
-    def _check_length(self) -> None:
+    def check_length(self) -> None:
         """SimpleITK fills what a NIfTI file lacks with zeros, and says nothing."""
         dimensions = [int(self.keys[f"dim[{axis + 1}]"]) for axis in range(int(self.keys["dim[0]"]))]
         needed = int(float(self.keys["vox_offset"])) + math.prod(dimensions) * int(self.keys["bitpix"]) // 8

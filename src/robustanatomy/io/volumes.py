@@ -16,7 +16,7 @@ from .choices import choose_series
 from .dicom_frames import read_pixels
 from .nrrd import write_nrrd
 from .paths import VOLUME_SUFFIXES, check_suffix, files_in, place_and_files, reading, stem, suffix
-from .rasters import CONVERT, FORMATS, Raster, library_for
+from .rasters import CONVERT, FORMATS, NIFTI, Raster, library_for
 from .writing import confirm_written, drafting
 
 WHOLE_NUMBER = 1e-3  # labels stored as floats, or through a NIfTI slope, are this close to whole
@@ -91,6 +91,9 @@ def write_volume(path: str | Path, volume: Volume) -> None:
 
     def write() -> bool:
         sitk.WriteImage(image, str(draft), useCompression=True, imageIO=library_for(draft), compressionLevel=1)
+        if library_for(draft) == NIFTI:
+            Raster.open(draft).check_length()
+            return True
         return np.array_equal(read_volume(draft).voxels, volume.voxels, equal_nan=volume.voxels.dtype.kind == "f")
 
     with drafting(path, stem(path) + suffix(path)) as draft:  # ITK refuses some suffixes in capitals
@@ -100,9 +103,9 @@ def write_volume(path: str | Path, volume: Volume) -> None:
 def write_labels(path: Path, header: LabelHeader, layers: Sequence[Volume]) -> None:
     """A .nrrd file also keeps the segments' names, colours and layers."""
     grid = layers[0].grid
-    voxels = np.stack([layer.voxels.astype(header.dtype, copy=False) for layer in layers], axis=-1)
+    stored = [layer.voxels.astype(header.dtype, copy=False) for layer in layers]
     if not suffix(path).endswith(".nrrd") and len(layers) == 1:
-        write_volume(path, Volume(voxels[..., 0], grid))
+        write_volume(path, Volume(stored[0], grid))
         return
     keys = {"Segmentation_MasterRepresentation": "Binary labelmap"} if header.segments else {}
     for number, segment in enumerate(header.segments):
@@ -113,7 +116,8 @@ def write_labels(path: Path, header: LabelHeader, layers: Sequence[Volume]) -> N
             own["Color"] = " ".join(f"{channel:.6g}" for channel in segment.colour)
         keys |= {f"Segment{number}_{key}": str(value) for key, value in own.items()}
     axis = ("list", len(layers)) if len(layers) > 1 else None
-    write_nrrd(path, [voxels], header.dtype, grid, first_axis=axis, keys=keys)
+    slices = (np.stack(own, axis=-1) for own in zip(*stored, strict=True))
+    write_nrrd(path, slices, header.dtype, grid, first_axis=axis, keys=keys)
 
 
 def _read_dicom(files: Iterable[Path], wanted: str | None) -> Volume:
@@ -131,6 +135,9 @@ def _read_dicom(files: Iterable[Path], wanted: str | None) -> Volume:
 def _whole_numbers(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind != "f":
         return values
+    with np.errstate(invalid="ignore"):
+        if np.array_equal(small := values.astype(np.uint8), values):  # as nearly all are, at a tenth of the work
+            return small
     values = np.nan_to_num(values, posinf=0.5, neginf=0.5)  # some tools leave the background as NaN
     rounded = np.rint(values)
     if np.abs(values - rounded).max() > WHOLE_NUMBER:
