@@ -13,7 +13,7 @@ def greet(name, progress):
 
 def arrays(progress):
     square = np.arange(1500.0**2).reshape(1500, -1)
-    return square, square.T, square[::2, ::3], square[:0]
+    return square, square.T, square[::2, ::3], square[:0], 0 * square, square * (square % 2_000_000 < 9)
 
 
 def divide_by_zero(progress):

@@ -8,6 +8,7 @@ import traceback
 from pathlib import Path
 
 REQUEST, OUTCOME, PROGRESS = "request.pickle", "outcome.pickle", "progress.jsonl"
+PIECE_BYTES = 2**22  # read in a few milliseconds
 
 
 def main(folder: Path) -> None:
@@ -30,12 +31,25 @@ def main(folder: Path) -> None:
         outcome = InputError("the computer ran out of memory", "Crop the input, or close other programs")
     except Exception:
         outcome = RuntimeError(traceback.format_exc())
-    # Arrays follow the pickle as they are, so that Slicer can read gigabytes a piece at a time.
+    _hand_over(outcome, folder / OUTCOME)
+
+
+def _hand_over(outcome: object, path: Path) -> None:
+    """Arrays follow the pickle, so that Slicer can read gigabytes a piece at a time. Pieces of zeros are left out."""
+    import numpy as np
+
     buffers: list[pickle.PickleBuffer] = []
     rest = pickle.dumps(outcome, 5, buffer_callback=buffers.append)
-    with (folder / OUTCOME).open("wb") as file:
-        pickle.dump((rest, [buffer.raw().nbytes for buffer in buffers]), file)
-        file.writelines(buffer.raw() for buffer in buffers)
+    arrays = [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]
+    pieces = [
+        (number, piece)
+        for number, array in enumerate(arrays)
+        for piece in (np.s_[start : start + PIECE_BYTES] for start in range(0, len(array), PIECE_BYTES))
+        if array[piece].max()
+    ]
+    with path.open("wb") as file:
+        pickle.dump((rest, [len(array) for array in arrays], pieces), file)
+        file.writelines(arrays[number][piece].data for number, piece in pieces)
 
 
 if __name__ == "__main__":

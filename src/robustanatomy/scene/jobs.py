@@ -15,13 +15,11 @@ from typing import Any
 
 import numpy as np
 
-from ..parallel import batches
 from . import child
 
 # The library spreads its work over the cores itself, and Slicer has no threadpoolctl to hold BLAS back.
 ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "VECLIB_MAXIMUM_THREADS": "1", "PYTHONUTF8": "1"}
 ERRORS = "errors.txt"
-PIECE_BYTES = 2**23  # read in a few milliseconds
 
 
 class Job:
@@ -59,12 +57,11 @@ class Job:
             errors = (self._folder / ERRORS).read_text(encoding="utf-8", errors="replace")
             raise RuntimeError(f"{errors}\nThe process ended with status {status}, perhaps for lack of memory or disk.")
         with (self._folder / child.OUTCOME).open("rb") as file:
-            rest, sizes = pickle.load(file)
-            buffers = [np.empty(size, np.uint8) for size in sizes]
-            for buffer in buffers:
-                for piece in batches(len(buffer), PIECE_BYTES):
-                    file.readinto(buffer[piece].data)
-                    yield
+            rest, sizes, pieces = pickle.load(file)
+            buffers = [np.zeros(size, np.uint8) for size in sizes]
+            for number, piece in pieces:
+                file.readinto(buffers[number][piece].data)
+                yield
         if isinstance(outcome := pickle.loads(rest, buffers=buffers), Exception):
             raise outcome
         return outcome
