@@ -96,7 +96,7 @@ class Review(Result):
         case = self.cases[rank]
         name = unique_name(_("{name} corrected").format(name=case["name"]))
         if f"{rank}/labels" not in self._arrays:
-            node = add_model(name, to_mesh(self.surface(rank, "after")))
+            node = add_model(name, to_mesh(Surface(self._arrays[f"{rank}/points"], self._arrays[f"{rank}/triangles"])))
         else:
             layers = self._arrays[f"{rank}/labels"]
             grid = Grid(layers.shape[1:], self._arrays[f"{rank}/index_to_lps"])

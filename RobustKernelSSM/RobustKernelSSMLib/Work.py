@@ -14,6 +14,8 @@ from robustanatomy.geometry import Grid, Volume
 from robustanatomy.parallel import run_all
 from robustanatomy.progress import Progress, portion
 from robustanatomy.shape import Case
+from robustanatomy.shape.mesh import joined
+from robustanatomy.shape.mesh_editing import mended_meshes
 
 READING_SHARE = 0.1  # of a job's time
 
@@ -89,6 +91,9 @@ def review(cohort: Cases, settings: shape.RepairSettings, progress: Progress) ->
         if case.changes and case.labels:
             arrays[f"{rank}/labels"] = np.stack([layer.voxels for layer in case.labels])
             arrays[f"{rank}/index_to_lps"] = case.labels[0].grid.index_to_lps
+        elif case.changes:
+            mesh = joined(mended_meshes(cases[case.index].surfaces, repair.cohort, case.index))
+            arrays[f"{rank}/points"], arrays[f"{rank}/triangles"] = mesh.points, mesh.triangles
         described.append(
             {
                 "name": case.name,

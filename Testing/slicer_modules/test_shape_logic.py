@@ -45,6 +45,16 @@ def test_corrected_cases_are_nearer_the_truth_and_the_originals_do_not_change():
     assert stamps == [(node.GetMTime(), node.GetSegmentation().GetMTime()) for node in nodes]
 
 
+def test_a_corrected_model_node_keeps_its_own_points_outside_the_damage():
+    cases = shape.sample_cases(7)
+    surfaces = [shape.mask_surface(replace(case.labels[0], voxels=case.mask(case.parts[0]))) for case in cases]
+    nodes = [add_model(case.name, to_mesh(surface)) for case, surface in zip(cases, surfaces, strict=True)]
+    review = logic.review(nodes, settings=shape.RepairSettings(points=POINTS))
+    corrected = {node.GetName(): node for node in logic.createCorrected(review)}
+    moved = (points(corrected["case_02_leak corrected"]) != points(nodes[1])).any(axis=1)
+    assert 0 < moved.mean() < 0.4
+
+
 def test_a_rejected_repair_stays_out_of_the_model():
     nodes, _ = logic.loadSample(CASES)
     review = sample_review(nodes)
