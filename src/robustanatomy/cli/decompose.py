@@ -59,7 +59,8 @@ def run(arguments: Namespace) -> int:
     outcomes = study.run(cases, arguments.scheduler, in_turn=True)
     done = [outcome.result.columns for outcome in outcomes if not outcome.status]
     events = [columns["events"] for columns in done if columns["events"]]
-    finding = f"{count(sum(events), 'event')} in {len(events)} of {count(len(done), 'analysed clip')}."
+    found = f"{count(sum(events), 'event')} in {len(events)} of" if events else "No events in"
+    finding = f"{found} {count(len(done), 'analysed clip')}."
     if unjudged := sum(columns["verdict"] != motion.Verdict.JUDGED for columns in done):
         finding += f" {unjudged} had too few cycles or no motion."
     return study.close(outcomes, finding, f"Motion study of {len(cases)} clips", described(work.settings))
