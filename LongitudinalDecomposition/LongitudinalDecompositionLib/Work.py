@@ -5,9 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from robustanatomy import io, motion, report
+from robustanatomy import motion, report
 from robustanatomy.io.clips import Clip
-from robustanatomy.io.overlays import to_grey
+from robustanatomy.io.overlays import grey_cine
 from robustanatomy.motion.sampling import Sampler
 from robustanatomy.parallel import batches, run_all
 from robustanatomy.progress import Progress, portion
@@ -36,8 +36,7 @@ class Tracking:
 def decompose(
     clip: Clip, settings: motion.MotionSettings, region: np.ndarray | None, keepOverlays: bool, progress: Progress
 ) -> Decomposed:
-    frames, anatomy = (to_grey(clip.pixels), None) if keepOverlays else io.without_overlays(clip.pixels)
-    cine = motion.Cine(frames, clip.grid, clip.times_s, clip.spacing_known, anatomy)
+    cine = grey_cine(clip, keepOverlays)
     analysis = motion.analyse(cine, settings, region=region, progress=portion(progress, 0, ANALYSIS_SHARE))
     progress("Drawing the result", ANALYSIS_SHARE)
     movies = Movies.of(analysis)

@@ -5,6 +5,8 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
 from robustanatomy import io
+from robustanatomy.io.clips import Clip
+from robustanatomy.io.overlays import grey_cine
 
 COUNT, ROWS, COLS = 30, 180, 240
 
@@ -15,6 +17,11 @@ def scan(fills_screen):
     frames = np.stack([tissue[shift : shift + ROWS] for shift in (10 + 8 * np.sin(np.arange(COUNT))).astype(int)])
     disc = np.hypot(*(np.indices((ROWS, COLS)) - np.array([90, 120])[:, None, None])) < 62
     return ((0.8 * frames + rng.normal(0, 3, frames.shape)).clip(0, 255) * (disc | fills_screen)).astype(np.uint8), disc
+
+
+def cleaned(pixels):
+    cine = grey_cine(Clip.flat(pixels[:, 0], None, None))
+    return cine.frames, cine.anatomy
 
 
 def annotated(frames, trace_colour):
@@ -43,7 +50,7 @@ def test_text_and_traces_are_blanked_and_the_tissue_is_kept(tmp_path, fills_scre
         cine = io.read_cine(write_video(tmp_path / "a.mp4", pixels, "libx264", crf="20", preset="veryfast"))
         grey, anatomy = cine.frames, cine.anatomy
     else:
-        grey, anatomy = io.without_overlays(pixels[:, None])
+        grey, anatomy = cleaned(pixels[:, None])
         assert np.array_equal(grey[:, 0, anatomy], frames[:, anatomy])
     assert anatomy[ink].mean() < 0.01
     assert anatomy[disc].mean() > 0.95
@@ -55,7 +62,7 @@ def test_a_clean_clip_is_left_alone_even_with_a_still_bright_rim(fills_screen):
     frames, _ = scan(fills_screen)
     radius = np.hypot(*(np.indices((ROWS, COLS)) - np.array([90, 120])[:, None, None]))
     frames = np.maximum(frames, (300 * np.exp(-((radius - 80) ** 2) / 8)).clip(0, 255).astype(np.uint8))
-    grey, anatomy = io.without_overlays(frames[:, None])
+    grey, anatomy = cleaned(frames[:, None])
     assert anatomy is None and np.array_equal(grey[:, 0], frames)
 
 
@@ -63,8 +70,8 @@ def test_doppler_colour_goes_dark_but_a_clip_that_is_all_colour_keeps_its_contra
     frames, _ = scan(True)
     pixels = np.stack([frames] * 3, axis=-1)[:, None]
     pixels[:, :, 80:100, 100:130] = (230, 20, 0)
-    assert not io.without_overlays(pixels)[0][:, 0, 80:100, 100:130].any()
-    green = io.without_overlays(pixels * np.array([0, 1, 0], np.uint8))[0]
+    assert not cleaned(pixels)[0][:, 0, 80:100, 100:130].any()
+    green = cleaned(pixels * np.array([0, 1, 0], np.uint8))[0]
     assert np.corrcoef(green[0, 0, :60].ravel(), frames[0, :60].ravel())[0, 1] > 0.99
 
 
@@ -76,7 +83,7 @@ def test_fat_that_a_display_window_clips_is_neither_text_nor_a_trace(seed):
     fat[30:] = 450 * np.exp(-((np.arange(10)[:, None] - 5 - 2 * np.sin(np.arange(COLS) / 30 + seed)) ** 2))
     frames[:, :40] = (fat + rng.normal(0, 4, (COUNT, 40, COLS))).clip(0, 255)
     assert (frames == 255).mean() > 0.05
-    assert io.without_overlays(frames[:, None])[1] is None
+    assert cleaned(frames[:, None])[1] is None
 
 
 @pytest.mark.parametrize(("screen", "shade"), [(0, 35), (255, 0), (150, 20)], ids=["faint", "on white", "on grey"])
@@ -86,5 +93,5 @@ def test_faint_and_dark_text_is_blanked_too(screen, shade):
     ImageDraw.Draw(ink).text((4, 3), "QUILLFEATHER ZED 12.04.1987", 255, font_size=11)
     share = np.asarray(ink) / 255
     pixels = (np.where(disc, frames, screen) * (1 - share) + shade * share).astype(np.uint8)
-    anatomy = io.without_overlays(pixels[:, None])[1]
+    anatomy = cleaned(pixels[:, None])[1]
     assert not anatomy[share > 0].any() and anatomy[disc].mean() > 0.95

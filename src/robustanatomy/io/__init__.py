@@ -1,7 +1,7 @@
 """Reading the files that people have, and writing files that are whole or absent."""
 
 from .choices import CineChoices
-from .cines import read_cine, read_cine_labels, without_overlays
+from .cines import read_cine, read_cine_labels
 from .cohorts import CaseFiles, find_cases, read_case, read_cohort
 from .meshes import read_mesh, write_mesh
 from .models import load_model, model_bytes, model_from_bytes, save_model
@@ -23,7 +23,6 @@ __all__ = [
     "read_mesh",
     "read_volume",
     "save_model",
-    "without_overlays",
     "write_mesh",
     "write_volume",
     "write_whole",

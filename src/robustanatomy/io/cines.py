@@ -17,7 +17,7 @@ from .clips import Clip, check_slice
 from .dicom import dicom_files, find_series, is_dicom
 from .drawn import read_drawn
 from .numbering import numbered_runs
-from .overlays import find_anatomy, to_grey
+from .overlays import grey_cine
 from .paths import PICTURE_SUFFIXES, VOLUME_SUFFIXES, files_in, place_and_files, reading, stem, suffix
 from .volumes import flatten, read_labels
 
@@ -37,11 +37,7 @@ def read_cine(path: str | Path | Sequence[str | Path], choices: CineChoices | No
             raise InputError("it holds a single frame", "Give a clip of frames through time, or their folder")
     times_s = clip.times_s
     times_s = times_s - times_s[0] if times_s is not None and (np.diff(times_s) > 0).all() else None
-    if choices.keep_overlays:
-        frames, anatomy = np.ascontiguousarray(to_grey(clip.pixels)), None
-    else:
-        frames, anatomy = without_overlays(clip.pixels, clip.picture)
-    return Cine(frames, clip.grid, times_s, clip.spacing_known, anatomy)
+    return grey_cine(replace(clip, times_s=times_s), choices.keep_overlays)
 
 
 def clips_in(folder: Path) -> list[Path]:
@@ -71,13 +67,6 @@ def dicom_clips(files: list[Path]) -> list[Path]:
         if len(frames) > 1:
             clips.append(file)
     return clips + damaged if len(clips) > 1 else []
-
-
-def without_overlays(pixels: np.ndarray, picture: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray | None]:
-    """Cine.frames and Cine.anatomy, from (frames, slices, rows, cols) with or without a last axis of channels."""
-    pixels = pixels.reshape(*pixels.shape[:4], -1)
-    grey, anatomy = to_grey(pixels), find_anatomy(pixels[:, pixels.shape[1] // 2], picture)
-    return np.ascontiguousarray(grey if anatomy is None else np.where(anatomy, grey, np.nanmin(grey))), anatomy
 
 
 def read_cine_labels(path: str | Path, cine: Cine, frame: int | None = None) -> tuple[np.ndarray, int | None]:

@@ -1,140 +1,90 @@
 """What a scanner or viewer draws over the anatomy: text, scales, traces and Doppler colour.
 
-Ink is thin, and brighter or darker than its ground. Text is ink that stays put and crowds together, and a trace
-is bright ink that runs a long way.
+Ink is thin, and brighter than its ground. A trace is ink that runs a long way, and a mark is ink that stays put while
+its ground changes. Text is found in lettering.py.
 """
 
-from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
+from ..lettering import SAMPLES, Lettering, sample, slide
+from ..motion.cine import Cine
 from ..parallel import batches
+from .clips import Clip
 
-SAMPLE_FRAMES = 24  # enough to see all the ground that a trace sweeps
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # Brightness, as shares of the clip's range.
 COLOURED = 0.15  # channels differ by more than compression makes them
+TINTED, OWN_TINT = 0.05, 4  # what compression leaves of a thin line's colour; times the tint of the scan itself
 INK_CONTRAST = 0.2
-FAINT_CONTRAST, BLACK = 0.08, 0.04  # on a black screen, far fainter ink can be read
 TRACE_CONTRAST, TRACE_BRIGHTNESS = 0.4, 0.9  # without colour, only the brightest lines are taken for drawn
 CLIPPED = 0.7  # a band of clipped fat that is hardly wider than a stroke has a ground this bright
 LIVE = 0.015  # the scan changes by more than this, and the screen around it by less
-STEADY = 0.2  # share of its contrast by which lossy compression makes text flicker
+LIT = 0.03  # tissue that a codec has frozen differs from the screen by more than this
+STEADY = 0.25  # a mark flickers by less than this share of its ground's change
 # Lengths, in stroke widths.
 PIXELS_PER_STROKE = 110  # of the frame's longer side
-TEXT_WINDOW, TEXT_EDGES = (2, 6), 4.0  # a window of text has this many edges on an average row; a line has two
-WORD_EDGES = (6.0, 9.0)  # in one window or two: more than fine tissue has, even when a video codec freezes it
-TEXT_MARGIN = (2, 8)  # wide, since the last letters of a word may lie on bright tissue
-CLIPPED_REACH = 2  # the width of a window that holds the fringe of clipped tissue
-# Shares of the ink.
-STILL_SHARE = 0.5  # of that around a word, which is still
-ONE_CROSSING, TRAVELLING = 0.85, 0.1  # of a trace's columns; of its pixels, which are off its baseline
+GAP = 3  # patches this near each other are one scan
+# Shares of a trace: of its columns; of its pixels, which are off its baseline.
+ONE_CROSSING, TRAVELLING = 0.85, 0.1
 # Shares of the picture.
 TRACE_LENGTH = 0.2  # of the width
 EDGE_BAND = 0.3  # traces run in this share of the height at the top or bottom
-SMALL_PATCH = 0.2  # a live patch under this share of the largest is a clock or a marker
+SMALL_PATCH = 0.2  # a patch with under this share of the largest's live pixels is a clock, a banner or a marker
+
+
+def grey_cine(clip: Clip, keep_overlays: bool = False) -> Cine:
+    """The clip as it is analysed: grey, with burned-in text and traces blanked."""
+    frames, anatomy, doubtful = to_grey(clip.pixels), None, None
+    if not keep_overlays:
+        text = Lettering.of(frames)
+        anatomy, doubtful = _anatomy(clip.pixels[:, frames.shape[1] // 2], text.certain, clip.picture), text.possible
+    if anatomy is not None:
+        frames = np.where(anatomy, frames, np.nanmin(frames))
+    return Cine(np.ascontiguousarray(frames), clip.grid, clip.times_s, clip.spacing_known, anatomy, doubtful)
 
 
 def to_grey(pixels: np.ndarray) -> np.ndarray:
     """From (frames, ..., channels). Colour over a grey scan is flow or ink, so it goes dark, as blood is."""
     if pixels.shape[-1] < 3:
         return pixels[..., 0]
-    sample = _sample(pixels)[..., ::2, ::2, :3]
-    top = float(sample.max())
-    lit = _brightest(sample) > COLOURED * top
-    mostly_grey = np.count_nonzero(_chroma(sample) > COLOURED * top) <= lit.sum() / 2
+    some = sample(pixels)[..., ::2, ::2, :3]
+    top = float(some.max())
+    lit = _brightest(some) > COLOURED * top
+    mostly_grey = np.count_nonzero(_chroma(some) > COLOURED * top) <= lit.sum() / 2
     grey = np.empty(pixels.shape[:-1], pixels.dtype)
-    for run in batches(len(pixels), SAMPLE_FRAMES):
+    for run in batches(len(pixels), SAMPLES):
         red, green, blue = (pixels[run, ..., channel] for channel in range(3))
         grey[run] = np.minimum(np.minimum(red, green), blue) if mostly_grey else pixels[run, ..., :3] @ LUMA
     return grey
 
 
-def find_anatomy(pixels: np.ndarray, picture: np.ndarray | None = None) -> np.ndarray | None:
+def _anatomy(pixels: np.ndarray, text: np.ndarray, picture: np.ndarray | None) -> np.ndarray | None:
     """The (rows, cols) mask that is free of overlays, for (frames, rows, cols, channels). None if there are none.
 
     Picture is where the header says that the scan is.
     """
-    sample = np.nan_to_num(_sample(pixels)[..., :3], posinf=0, neginf=0)
-    bright = _brightest(sample).astype(np.float32)
+    some = np.nan_to_num(sample(pixels)[..., :3], posinf=0, neginf=0)
+    bright = _brightest(some).astype(np.float32)
     low, span = bright.min(), np.ptp(bright)
     if not span:
         return picture
     bright = (bright - low) / span
     stroke = max(3, max(bright.shape[1:]) // PIXELS_PER_STROKE | 1)
-    ground = _opened(bright, stroke)
-    ink = bright - ground
-    flicker = STEADY if pixels.dtype == np.uint8 else 0.0
-    coloured = _chroma(sample) > COLOURED * span
-    coloured &= np.count_nonzero(coloured) < np.count_nonzero(bright > COLOURED) / 2
-    coloured &= ink > INK_CONTRAST
-    strong = coloured | ((ink > TRACE_CONTRAST) & (bright > TRACE_BRIGHTNESS))
-    light = Ink.of(bright, ground, flicker)
-    dark = Ink.of(1 - bright, _opened(1 - bright, stroke), flicker)
-    if picture is None and not (light.still.any() or dark.still.any() or (strong & _near_edge(strong.shape[1])).any()):
-        return None  # such a clip need not wait for scipy to load
-    return _outside_ink(light, dark, strong, coloured, np.ptp(ground, axis=0) > LIVE, stroke, picture)
-
-
-@dataclass(frozen=True, eq=False)
-class Ink:
-    """Masks (rows, cols) of what is brighter than its ground. Dark ink is that of the negative."""
-
-    still: np.ndarray
-    lasting: np.ndarray  # in every frame, though the tissue under a letter's soft edge shows through
-    usual: np.ndarray  # thin and bright on an average frame, as fine tissue is too
-    clipped: np.ndarray  # broad and at the top of the range, where a display window holds tissue still
-
-    @classmethod
-    def of(cls, bright: np.ndarray, ground: np.ndarray, flicker: float) -> "Ink":
-        ink, top = bright - ground, ground.max(axis=0)
-        least, needed = ink.min(axis=0), np.where(top < BLACK, FAINT_CONTRAST, INK_CONTRAST)
-        still = (least > needed) & (np.ptp(bright, axis=0) <= flicker * least)
-        return cls(still, least > FAINT_CONTRAST, ink.mean(axis=0) > needed, top > CLIPPED)
-
-
-def _outside_ink(
-    light: Ink,
-    dark: Ink,
-    strong: np.ndarray,
-    coloured: np.ndarray,
-    live: np.ndarray,
-    stroke: int,
-    picture: np.ndarray | None,
-) -> np.ndarray | None:
-    """Strong and coloured ink are those of each frame."""
-    from scipy import ndimage
-
-    changing = strong.max(axis=0)
-    light_text, dark_text = _text(light, changing, stroke), _text(dark, np.zeros_like(changing), stroke)
-    dark_text &= _is_writing(dark, dark_text, stroke)
-    traces = _traces(strong, coloured, stroke)
-    if picture is None and not (traces.any() or dark_text.any() or _is_writing(light, light_text, stroke)):
+    ground = slide(np.maximum, slide(np.minimum, bright, stroke, stroke), stroke, stroke)
+    ink, chroma = bright - ground, _chroma(some)
+    own_tint = float(np.median(chroma[0][bright[0] >= COLOURED * bright[0].max()]))
+    coloured = (chroma > max(TINTED * span, OWN_TINT * own_tint)) & (ink > INK_CONTRAST)
+    traces = _traces(coloured | ((ink > TRACE_CONTRAST) & (bright > TRACE_BRIGHTNESS)), coloured, stroke)
+    if picture is None and not (text.any() or traces.any()):
         return None
-    text = light_text | dark_text
-    marks = light.still & ~ndimage.maximum_filter(light.clipped, CLIPPED_REACH * stroke + 1)
-    drawn = ndimage.maximum_filter(text, [side * stroke + 1 for side in TEXT_MARGIN]) | ndimage.maximum_filter(marks, 3)
-    drawn |= ndimage.maximum_filter(ndimage.grey_closing(traces, 2 * stroke + 1), stroke + 2)
-    anatomy = _scan_area(live, drawn, stroke) & ~drawn
+    change = np.ptp(ground, axis=0)
+    marks = (ink.min(axis=0) > INK_CONTRAST) & (np.ptp(bright, axis=0) <= STEADY * change)
+    marks &= slide(np.maximum, ground.max(axis=0), 2 * stroke + 1, 2 * stroke + 1) < CLIPPED
+    drawn = text | traces | slide(np.maximum, marks, 3, 3)
+    anatomy = _scan_area(ground[0], change > LIVE, drawn, stroke) & ~drawn
     return anatomy if picture is None else anatomy & picture
-
-
-def _sample(pixels: np.ndarray) -> np.ndarray:
-    return pixels[np.unique(np.linspace(0, len(pixels) - 1, SAMPLE_FRAMES).astype(int))]
-
-
-def _opened(frames: np.ndarray, stroke: int) -> np.ndarray:
-    """Each frame without what is bright and thinner than a stroke. Shifted copies are faster than scipy's filter."""
-    for extreme in (np.minimum, np.maximum):
-        for _ in range(2):
-            frames = frames.swapaxes(1, 2)
-            result = frames.copy(order="K")
-            for shift in range(1, stroke // 2 + 1):
-                extreme(result[:, shift:], frames[:, :-shift], out=result[:, shift:])
-                extreme(result[:, :-shift], frames[:, shift:], out=result[:, :-shift])
-            frames = result
-    return frames
 
 
 def _brightest(pixels: np.ndarray) -> np.ndarray:
@@ -145,45 +95,14 @@ def _chroma(pixels: np.ndarray) -> np.ndarray:
     return _brightest(pixels) - reduce(np.minimum, np.moveaxis(pixels, -1, 0))
 
 
-def _edges(still: np.ndarray, stroke: int, windows: int = 1) -> np.ndarray:
-    """How many an average row has, within so many text windows side by side."""
-    from scipy import ndimage
-
-    height, width = (side * stroke for side in TEXT_WINDOW)
-    edges = np.diff(still, axis=1, prepend=False).astype(np.float32)
-    return ndimage.uniform_filter(edges, (height, windows * width), mode="constant") * windows * width
-
-
-def _is_writing(ink: Ink, text: np.ndarray, stroke: int) -> bool:
-    """Still tissue is a part of finer tissue that flickers, or a fringe of clipped tissue. Letters stand alone."""
-    from scipy import ndimage
-
-    alone = text & ink.still & ~ndimage.maximum_filter(ink.clipped, CLIPPED_REACH * stroke + 1)
-    window = [2 * side * stroke for side in TEXT_WINDOW]
-    own, usual = (ndimage.uniform_filter(mask.astype(np.float32), window) for mask in (alone, ink.usual))
-    word = (_edges(alone, stroke) >= WORD_EDGES[0]) | (_edges(alone, stroke, 2) >= WORD_EDGES[1])
-    return bool((word & (own > STILL_SHARE * usual)).any())
-
-
-def _text(own: Ink, changing: np.ndarray, stroke: int) -> np.ndarray:
-    from scipy import ndimage
-
-    still, crowded, width = own.still, _edges(own.still, stroke) >= TEXT_EDGES, TEXT_WINDOW[1] * stroke
-    # A word's neighbours on its line go with it, however sparse their letters are, and so does a running clock.
-    ink = still | ((changing | own.lasting) & (crowded & still).any(axis=1, keepdims=True))
-    lines = ndimage.maximum_filter(ink, (stroke, width))
-    return ink & ndimage.binary_propagation(crowded & lines, mask=lines)
-
-
-def _near_edge(rows: int) -> np.ndarray:
-    return (np.abs(np.linspace(-0.5, 0.5, rows)) > 0.5 - EDGE_BAND)[:, None]
-
-
 def _traces(strong: np.ndarray, coloured: np.ndarray, stroke: int) -> np.ndarray:
+    """The ground that they sweep, from the ink of each frame."""
+    near_edge = np.abs(np.linspace(-0.5, 0.5, strong.shape[1]))[:, None] > 0.5 - EDGE_BAND
+    swept = np.zeros(strong.shape[1:], bool)
+    if not (strong & near_edge).any():
+        return swept  # such a clip need not wait for scipy to load
     from scipy import ndimage
 
-    near_edge = _near_edge(strong.shape[1])
-    swept = np.zeros(strong.shape[1:], bool)
     lasting = ndimage.maximum_filter(strong.mean(axis=0) > 0.5, 3)
     for index in np.flatnonzero((strong & near_edge).any(axis=(1, 2))):
         frame = strong[index]
@@ -196,7 +115,8 @@ def _traces(strong: np.ndarray, coloured: np.ndarray, stroke: int) -> np.ndarray
                     swept[box] |= pieces[box] == number
     # Compression and bright tissue break a trace up. The short pieces lie in the same strip as the long ones.
     strip = ndimage.maximum_filter(swept.any(axis=1), len(swept) // 10 | 1)
-    return swept | (strong.max(axis=0) & strip[:, None])
+    swept |= strong.max(axis=0) & strip[:, None]
+    return ndimage.maximum_filter(ndimage.grey_closing(swept, 2 * stroke + 1), stroke + 2)
 
 
 def _is_pen_line(line: np.ndarray, lasting: np.ndarray, stroke: int) -> bool:
@@ -205,18 +125,19 @@ def _is_pen_line(line: np.ndarray, lasting: np.ndarray, stroke: int) -> bool:
     return bool((crossings == 1).mean() > ONE_CROSSING and (~lasting[line]).mean() > TRAVELLING)
 
 
-def _scan_area(live: np.ndarray, drawn: np.ndarray, stroke: int) -> np.ndarray:
-    """The convex outline of the large live patches, since blood and shadows may be as still as the screen."""
+def _scan_area(ground: np.ndarray, live: np.ndarray, drawn: np.ndarray, stroke: int) -> np.ndarray:
+    """The convex outline of the patches that hold most change, since blood and shadows may look like the screen."""
     from PIL import Image, ImageDraw
     from scipy import ndimage
     from scipy.spatial import ConvexHull
 
-    patches, count = ndimage.label(ndimage.grey_opening(live & ~drawn, stroke))
-    if not count:
+    screen = np.median(np.r_[ground[0], ground[-1], ground[:, 0], ground[:, -1]])
+    tissue = ndimage.grey_opening((live | (np.abs(ground - screen) > LIT)) & ~drawn, stroke)
+    patches, count = ndimage.label(ndimage.maximum_filter(tissue, GAP * stroke))
+    sizes = np.bincount(patches[tissue & live], minlength=count + 1)
+    if not sizes.any():
         return np.ones_like(live)
-    sizes = np.bincount(patches.ravel())
-    sizes[0] = 0
-    large = (sizes >= SMALL_PATCH * sizes.max())[patches]
+    large = (sizes >= SMALL_PATCH * sizes.max())[patches] & tissue
     rim = np.argwhere(large & ~ndimage.minimum_filter(large, 3, mode="constant"))[:, ::-1]
     outline = Image.new("1", live.shape[::-1])
     ImageDraw.Draw(outline).polygon(rim[ConvexHull(rim, qhull_options="QJ").vertices].ravel().tolist(), 1, 1)

@@ -13,6 +13,7 @@ from ..parallel import run_all
 from . import pictures
 from .html import Html, figure, note, row, tag
 from .movies import Movies
+from .veil import Veil
 
 SHEET_PIXELS, SHEET_QUALITY = 9_000_000, 60  # about 1.5 MB of JPEG; phones decode no more than 16 million pixels
 FINE_QUALITY = 85  # a small sheet can afford it, and its tiles are enlarged most
@@ -33,6 +34,7 @@ class Panels:
     view: pictures.View
     window: tuple[float, float]
     hottest: float
+    veils: list[Veil]  # of each slice
 
     @classmethod
     def of(cls, analysis: motion.CineAnalysis, movies: Movies) -> "Panels":
@@ -40,7 +42,8 @@ class Panels:
         view = pictures.View.of(cine.grid.index_to_lps[:3, 1], cine.grid.index_to_lps[:3, 0])
         # A pixel at least, so that what is left of noise never glows.
         hottest = max(*(float(part.abnormality.max()) for part in analysis.slices), min(view.spacing))
-        return cls(analysis, movies, view, pictures.window(cine.frames), hottest)
+        veils = [Veil.following(cine.doubtful, part) for part in analysis.slices]
+        return cls(analysis, movies, view, pictures.window(cine.frames), hottest, veils)
 
     @property
     def judged(self) -> bool:
@@ -59,7 +62,7 @@ class Panels:
     def draw(self, panel: int, frame: int, number: int, size: tuple[int, int]) -> Image.Image:
         """Number is the slice."""
         stack = (self.analysis.cine.frames, self.movies.normal, self.movies.abnormal)[panel]
-        shown = BRIGHTER[self._fitted(pictures.grey(stack[frame, number], *self.window), size)]
+        shown = BRIGHTER[self._fitted(self.veils[number](pictures.grey(stack[frame, number], *self.window)), size)]
         part = self.analysis.slices[number]
         if panel == 2 and not self.judged:
             change = motion.strain_maps(part.displacement[frame], part.spacing).area_change

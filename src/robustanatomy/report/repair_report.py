@@ -91,7 +91,7 @@ def _slice(case: RepairedCase, given: Case, change: Change) -> Html:
     cuts = [Cut.through(grid, np.array(change.centre_lps), axis, radius_mm) for axis in range(3)]
     cut = max(cuts, key=lambda cut: np.count_nonzero(cut(old) != cut(new)) * np.prod(cut.view.spacing))
     if given.image and given.image.grid.matches(grid):
-        ground = pictures.grey(cut(given.image.voxels), *pictures.window(cut(given.image.voxels)))
+        ground = cut.scan(given.image.voxels, pictures.window(cut(given.image.voxels)))
     else:
         ground = (cut(old) != 0) * np.uint8(70)
     picture = cut.draw(ground, [(cut(old) != 0, GIVEN), (cut(new) != 0, REPAIRED)])

@@ -16,7 +16,7 @@ from .slices import SIDE, Cut, part_colours
 if TYPE_CHECKING:
     from ..shape import ShapeModel
 
-SURROUNDINGS = 0.75  # the pictures reach this share of the organ's length from its centre; captions lie farther out
+SURROUNDINGS = 0.75  # the pictures reach this share of the organ's length from its centre
 NEAR_ORGAN = 0.75  # the grey window is set within this share of the picture, so that air and bone do not flatten it
 
 
@@ -66,7 +66,7 @@ def segmentation_views(
         typical = np.abs(levels - np.median(kji[:, axis])) / (np.ptp(levels) + 1)
         through[axis] = levels[((crossings > 0).sum(axis=1) - typical).argmax()]
         cut, near = (Cut.through(image.grid, image.grid.to_lps(through), axis, r * radius_mm) for r in (1, NEAR_ORGAN))
-        ground = pictures.grey(cut(image.voxels), *pictures.window(near(image.voxels), 2))
+        ground = cut.scan(image.voxels, pictures.window(near(image.voxels), 2))
         masks = [cut(labels) == part.value for part in model.parts]
         views.append((cut.view.plane, cut.draw(ground, list(zip(masks, part_colours(model.parts), strict=True)), side)))
     return sorted(views, key=lambda view: view[0])

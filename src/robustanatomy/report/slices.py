@@ -7,9 +7,11 @@ import numpy as np
 from PIL import Image, ImageColor
 
 from ..geometry import Grid
+from ..lettering import WIDE, Lettering
 from ..shape import Part
 from . import pictures
 from .charts import PALETTE
+from .veil import Veil
 
 SIDE = 320
 LINE = 2  # pixels
@@ -36,6 +38,15 @@ class Cut:
 
     def __call__(self, voxels: np.ndarray) -> np.ndarray:
         return self.view(voxels[self.index])
+
+    def scan(self, voxels: np.ndarray, window: tuple[float, float]) -> np.ndarray:
+        """Grey from 0 to 255, blurred where a caption runs through the slices, as in a secondary capture."""
+        axis, level = next((axis, at) for axis, at in enumerate(self.index) if isinstance(at, int))
+        rows, cols = (own for own in self.index if isinstance(own, slice))
+        top, left = (max(own.start - max(WIDE), 0) for own in (rows, cols))  # so that the crop cuts no word short
+        stack = np.moveaxis(voxels, axis, 0)[:, top : rows.stop + max(WIDE), left : cols.stop + max(WIDE)]
+        shown = Veil.over(Lettering.of(stack).possible)(pictures.grey(stack[level], *window))
+        return self.view(shown[rows.start - top : rows.stop - top, cols.start - left : cols.stop - left])
 
     def draw(self, ground: np.ndarray, outlines: Sequence[tuple[np.ndarray, str]], side: int = SIDE) -> Image.Image:
         """Ground is grey from 0 to 255, and each outline is a mask and its colour; all are already cut."""

@@ -1,0 +1,114 @@
+"""Where a stack of pictures carries writing, of any shade and size, along its rows or its columns.
+
+Writing stays put while tissue moves and flickers, so it shows in the mean picture and in the picture of how much each
+pixel varies. There it is a narrow band of ripples, finer than the outlines of organs and than the rows beside it.
+The score is a ratio, so faint writing counts almost as much as bright.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+SAMPLES = 24  # pictures; enough to average noise away, and to see all the ground that a trace sweeps
+# Scores. The weights below and these bars were set on the development half of benchmarks/files_text.py.
+CERTAIN, POSSIBLE = 0.9, 0.42  # no tissue reaches the first, and little writing falls short of the second
+# What else explains a ripple.
+FLICKER, OUTLINE = 0.4, 1.7  # weights of a pixel's deviation through time, and of the slope of broad shapes
+INVISIBLE = 0.003  # of the grey range: less than one level of 255
+STRONGEST = 2.0  # a ripple counts no more than this, so that one hard edge is no word
+BESIDE_WEIGHT, BUSIEST_TISSUE = 0.85, 0.87  # rows that ripple more are the next line of a paragraph
+# Pixels, in a picture shrunk step by step until its letters are about LETTER high.
+LETTER, STEP, LARGEST_LETTER = 11, 1.6, 0.1  # the last is a share of the longer side
+WINDOW, WORD, BESIDE = (3, 13), 17, 6  # together the first two span three or four letters
+TIGHT, WIDE = (5, 11), (11, 33)  # the letters round a band's core, and with them a word's doubtful ends
+
+
+@dataclass(frozen=True, eq=False)
+class Lettering:
+    """Masks (rows, cols)."""
+
+    certain: np.ndarray  # tight, for an analysis, which must lose no tissue
+    possible: np.ndarray  # generous, for pictures, which must show no name
+
+    @classmethod
+    def of(cls, pictures: np.ndarray) -> "Lettering":
+        """From grey (..., rows, cols)."""
+        stack = np.nan_to_num(sample(pictures, pictures.ndim - 2).astype(np.float32), posinf=0, neginf=0)
+        shape = stack.shape[1:]
+        found = cls(np.zeros(shape, bool), np.zeros(shape, bool))
+        span = np.ptp(np.percentile(stack[::4, ::2, ::2], [0.5, 99.5])) or np.ptp(stack)
+        if span and min(shape) > 1:
+            for mean, deviation in _shrunk(stack.mean(axis=0) / np.float32(span), stack.std(axis=0) / np.float32(span)):
+                outline = np.hypot(*np.gradient(_mean(_mean(mean, 3, 3), 5, 5)))
+                explained = FLICKER * deviation + OUTLINE * outline + INVISIBLE
+                for turn in (np.asarray, np.transpose):
+                    found._add(_score(turn(mean), turn(deviation), turn(explained)), turn)
+        return found
+
+    def _add(self, score: np.ndarray, turn: Callable[[np.ndarray], np.ndarray]) -> None:
+        def mark(mask: np.ndarray, core: np.ndarray, margin: tuple[int, int]) -> None:
+            mask |= _resized(turn(slide(np.maximum, core, *margin)), mask.shape, Image.Resampling.NEAREST)
+
+        if (possible := score > POSSIBLE).any():
+            mark(self.possible, possible, WIDE)
+        if (certain := score > CERTAIN).any():
+            from scipy import ndimage
+
+            # The rest of a line goes with its clearest word.
+            rows = slide(np.maximum, certain.max(axis=1, keepdims=True), TIGHT[0], 1)
+            line = rows & slide(np.maximum, possible, 1, WORD)
+            mark(self.certain, ndimage.binary_propagation(certain, mask=line) & possible, TIGHT)
+
+
+def sample(stack: np.ndarray, axes: int = 1) -> np.ndarray:
+    """Pictures spread evenly over the leading axes, with the first and the last."""
+    places = np.unique(np.linspace(0, np.prod(stack.shape[:axes]) - 1, SAMPLES).astype(int))
+    return stack[np.unravel_index(places, stack.shape[:axes])]
+
+
+def slide(combine: np.ufunc, pictures: np.ndarray, rows: int, cols: int) -> np.ndarray:
+    """Each pixel of (..., rows, cols) combined with all in a window of odd sides. scipy is slower, and slow to load."""
+    for side in (rows, cols):
+        if side > 1:
+            length = pictures.shape[-2]
+            padded = np.pad(pictures, [*[(0, 0)] * (pictures.ndim - 2), (side // 2,) * 2, (0, 0)], "edge")
+            pictures = padded[..., :length, :].copy(order="K")
+            for shift in range(1, side):
+                combine(pictures, padded[..., shift : shift + length, :], out=pictures)
+        pictures = pictures.swapaxes(-1, -2)
+    return pictures
+
+
+def _shrunk(mean: np.ndarray, deviation: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    yield mean, deviation
+    factor = STEP
+    while LETTER * factor < min(LARGEST_LETTER * max(mean.shape), min(mean.shape)):
+        shape = tuple(round(side / factor) for side in mean.shape)
+        yield _resized(mean, shape), _resized(deviation, shape).clip(0)
+        factor *= STEP
+
+
+def _score(mean: np.ndarray, deviation: np.ndarray, explained: np.ndarray) -> np.ndarray:
+    """For writing along the rows. Letters of their tissue's own shade ripple only in the deviation."""
+    fine = _ripple(mean)
+    ripple = 0.75 * np.abs(fine) + 1.9 * np.abs(_ripple(fine)) + np.abs(_ripple(deviation))
+    band = _mean(ripple / (explained + ripple / STRONGEST), *WINDOW)
+    band = slide(np.maximum, slide(np.minimum, band, 1, WORD), 1, WORD)
+    beside = np.pad(np.minimum(band, BUSIEST_TISSUE), ((BESIDE, BESIDE), (0, 0)))
+    above, below = beside[: -2 * BESIDE].copy(), beside[2 * BESIDE :]
+    above[:BESIDE], below[-BESIDE:] = below[:BESIDE], above[-BESIDE:]  # at the picture's edge, one side stands for both
+    return band - BESIDE_WEIGHT * (above + below + 2 * np.maximum(above, below)) / 4
+
+
+def _ripple(picture: np.ndarray) -> np.ndarray:
+    return picture - _mean(picture, 1, 3)
+
+
+def _mean(picture: np.ndarray, rows: int, cols: int) -> np.ndarray:
+    return slide(np.add, picture, rows, cols) / (rows * cols)
+
+
+def _resized(picture: np.ndarray, shape: tuple[int, ...], method: int = Image.Resampling.LANCZOS) -> np.ndarray:
+    return np.asarray(Image.fromarray(picture).resize((shape[1], shape[0]), method))
