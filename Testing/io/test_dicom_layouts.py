@@ -67,6 +67,16 @@ def test_still_scans_of_one_place_are_no_clip_and_do_not_compete_with_one(tmp_pa
     assert np.array_equal(cine.frames, FRAMES)
 
 
+def test_the_other_objects_of_an_exported_study_are_passed_over(tmp_path):
+    write(tmp_path, gated)
+    save_dicom(tmp_path / "dose", dicom_image(FRAMES[:, 0], Modality="RTDOSE", **phase(1), **placement(GRID, 0)))
+    save_dicom(tmp_path / "radiograph", dicom_image(np.zeros((1, 2100, 2100), np.uint8), **phase(2)))
+    spectrum = dicom_image(FRAMES[0], "1.2.840.10008.5.1.4.1.1.4.2", **phase(3))
+    del spectrum.PixelData, spectrum.BitsAllocated
+    save_dicom(tmp_path / "spectrum", spectrum)
+    assert np.array_equal(io.read_cine(tmp_path).frames, FRAMES)
+
+
 def test_loose_frames_are_one_clip_for_each_folder_without_the_strays(tmp_path):
     write(write(tmp_path / "a", gated) / "../b", gated, FRAMES[::-1])
     (tmp_path / "a/notes.txt").write_text("stray")

@@ -94,7 +94,9 @@ def test_sides_visits_and_subjects_in_a_folder_stay_cases_of_their_own(tmp_path,
 
 def test_numbered_parts_are_parts_under_the_folder_of_all_subjects_and_one_subject_needs_a_model(tmp_path):
     touch(tmp_path, "{s}/L{p}.stl", parts=(1, 2))
-    assert summary(io.find_cases(tmp_path))[0] == ("s1", "l1", "l2")
+    touch(tmp_path, "results/{s}.vtp")
+    (tmp_path / "results/.robustanatomy").mkdir()
+    assert summary(io.find_cases(tmp_path)) == [(f"s{n}", "l1", "l2") for n in "1234"]
     assert summary(io.find_cases(tmp_path / "s2", known_parts=["L1", "L2", "L3"])) == [("s2", "l1", "l2")]
 
 

@@ -7,7 +7,7 @@ from ..errors import InputError
 from ..io.cohorts import CaseFiles, named_apart
 from ..io.lists import read_list
 from ..io.loose import gathered
-from ..io.paths import LIST_SUFFIXES, suffix
+from ..io.paths import LIST_SUFFIXES, reading, suffix
 
 
 def find_inputs(paths: Sequence[Path], expand: Callable[[Path], list[Path]]) -> list[CaseFiles]:
@@ -16,7 +16,8 @@ def find_inputs(paths: Sequence[Path], expand: Callable[[Path], list[Path]]) -> 
     for given in gathered(paths):
         path = given.path
         if path.is_dir() and not given.members:
-            found += [CaseFiles("", inner) for inner in expand(path) or [path]]
+            with reading(path, "a folder"):
+                found += [CaseFiles("", inner) for inner in expand(path) or [path]]
         elif given.members or suffix(path) not in LIST_SUFFIXES:
             found.append(given)
         else:

@@ -15,6 +15,7 @@ from ..shape.cases import Case, Part, label_values
 from .lists import read_list
 from .mesh_sets import are_parts, part_names
 from .meshes import read_mesh
+from .outputs import RECORDS
 from .paths import (
     LIST_SUFFIXES,
     MESH_SUFFIXES,
@@ -148,8 +149,12 @@ def bare_name(name: str) -> str:
 
 def _expand(path: Path) -> list[CaseFiles]:
     if path.is_dir():
-        files = files_in(path, SHAPE_SUFFIXES)
-        files = files or [file for file in files_in(path, MESH_SUFFIXES, deep=True) if file.parent.parent == path]
+        files = files_in(path, SHAPE_SUFFIXES) or [
+            file
+            for folder in sorted(path.glob("[!.]*/"), key=natural_order)
+            if not (folder / RECORDS).exists()  # results that were written there are no subject
+            for file in files_in(folder, MESH_SUFFIXES)
+        ]
         if not files:
             remedy = f"Each case is {FORMATS}. For label maps in subfolders, give {path / '*' / 'NAME'}"
             raise InputError("it holds no label maps or meshes", remedy, path)

@@ -28,6 +28,7 @@ TAGS = """SeriesInstanceUID SOPInstanceUID SeriesNumber InstanceNumber Modality 
 REGION_TAGS = """RegionSpatialFormat RegionLocationMinX0 RegionLocationMinY0 RegionLocationMaxX1 RegionLocationMaxY1
     PhysicalUnitsXDirection PhysicalUnitsYDirection PhysicalDeltaX PhysicalDeltaY"""
 PICTURE_REGION, CENTIMETRES = 1, 3  # codes of PS3.3 C.8.5.5.1
+DERIVED = ("SEG", "RTDOSE")  # they come with a scan, and their frames would pass for time
 PIXEL_DATA = 0x7FE00010
 _quiet = threading.Lock()  # pydicom's switch for warnings, which quote header values, is global
 
@@ -102,14 +103,15 @@ def read_frames(path: Path, known: dict[tuple, Any]) -> list[Frame]:
         warnings.simplefilter("ignore")
         with path.open("rb") as file:
             header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
-            if "Rows" not in header:
+            if "Rows" not in header or "BitsAllocated" not in header:
                 if "Image Storage" in getattr(header.file_meta.get("MediaStorageSOPClassUID"), "name", "Image Storage"):
                     raise InputError("it is damaged, cut short or not a DICOM image", DAMAGED)
-                return []  # a directory, report or presentation state
+                return []  # a directory, report, spectrum or presentation state
             tags = _tags(header, TAGS, known)
+            if tags.get("Modality") in DERIVED:
+                return []
             count = int(tags.get("NumberOfFrames", 1))
             FRAMES.check(count)
-            FRAME_PIXELS.check(tags["Rows"] * tags["Columns"])
             places = _plain_places(file, header.file_meta.get("TransferSyntaxUID"), tags, count)
         regions = header.get("SequenceOfUltrasoundRegions", ())
         tags["regions"] = tuple(tuple(_tags(region, REGION_TAGS, known).items()) for region in regions)
@@ -118,7 +120,10 @@ def read_frames(path: Path, known: dict[tuple, Any]) -> list[Frame]:
         for group in header.get("SharedFunctionalGroupsSequence", ()):
             tags.update(_group_tags(group, known))
         groups = header.get("PerFrameFunctionalGroupsSequence") or [()] * count
-        return [Frame(path, n, tags | dict(_group_tags(groups[n], known)), places[n]) for n in range(count)]
+        frames = [Frame(path, n, tags | dict(_group_tags(groups[n], known)), places[n]) for n in range(count)]
+        if not all(frame.axes.shape == (3, 3) and frame.position.shape == (3,) for frame in frames):
+            raise InputError("its place in the patient is not three numbers", DAMAGED)
+        return frames
 
 
 def read_pixels(frames: Sequence[Frame]) -> np.ndarray:
@@ -171,6 +176,7 @@ def _plain_places(file: Any, syntax: Any, tags: dict[str, Any], count: int) -> S
     if plain := getattr(element, "tag", None) == PIXEL_DATA and element.length in (needed, needed + 1):
         start = element.value_tell
     if (held := file.seek(0, 2) - start) < needed:
+        FRAME_PIXELS.check(tags["Rows"] * tags["Columns"])
         raise InputError(f"it is cut short: it holds {held:,} of {needed:,} bytes of pixels", DAMAGED)
     return range(start, start + needed, frame_bits // 8) if plain else [None] * count
 

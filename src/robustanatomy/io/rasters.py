@@ -18,7 +18,7 @@ from ..errors import InputError
 from ..geometry import Grid
 from ..limits import VOXELS
 from . import nrrd
-from .paths import DAMAGED, DETACHED_SUFFIXES, PICTURE_SUFFIXES, VOLUME_SUFFIXES, reading, suffix
+from .paths import DAMAGED, DETACHED_SUFFIXES, PICTURE_SUFFIXES, VOLUME_SUFFIXES, reading, stem, suffix
 
 FORMATS = "a NIfTI, NRRD or MetaImage file"
 CONVERT = "Save it as NIfTI or NRRD from a viewer in which you have checked its orientation"
@@ -44,11 +44,15 @@ def _is_packed(path: Path) -> bool:
         return file.read(2) == b"\x1f\x8b"
 
 
-def _safe_nifti_name(path: Path) -> str:
-    """Where ITK cannot be given the file's own: asked for a.nii.gz, it takes the voxels of an a.nii beside it."""
-    fitting = ".nii.gz" if _is_packed(path) else ".nii"
-    shadowed = fitting == ".nii.gz" and path.with_suffix("").exists()
-    return f"copy{fitting}" if shadowed or not path.name.endswith(fitting) else ""
+def _point_at_nifti(reader: Any, path: Path) -> None:
+    """ITK goes by names: it misreads a file packed against its name, and prefers the voxels of an a.nii beside it."""
+    data, pair = _data_file(path), suffix(path) == ".hdr"
+    fitting = (".img" if pair else ".nii") + ".gz" * _is_packed(data)
+    rivals = (path.with_name(stem(path) + kind) for kind in (".nii", *[".nii.gz"] * pair))
+    if not data.name.endswith(fitting) or any(rival != path and rival.exists() for rival in rivals):
+        copy = _stand_in(reader, "copy.hdr" if pair else f"copy{fitting}")
+        for source, name in {path: copy.name, data: f"copy{fitting}"}.items():
+            shutil.copyfile(source, copy.with_name(name))
 
 
 def _data_file(path: Path) -> Path:
@@ -93,12 +97,8 @@ class Raster:
         if restated := nrrd.restated_header(path, header):
             _stand_in(reader, "restated.nhdr").write_text(restated, encoding="utf-8")
             header = restated + header  # the file's own fields serve where ITK must not see them
-        elif suffix(path) == ".hdr":  # alone in a folder, or ITK would prefer the voxels of a .nii of that name
-            data = _data_file(path)
-            shutil.copyfile(path, copy := _stand_in(reader, "copy.hdr"))
-            shutil.copyfile(data, copy.with_suffix(".img.gz" if _is_packed(data) else ".img"))
-        elif library_for(path) == NIFTI and (name := _safe_nifti_name(path)):
-            shutil.copyfile(path, _stand_in(reader, name))
+        elif library_for(path) == NIFTI:
+            _point_at_nifti(reader, path)
         detached = nrrd.field(header, "data ?file")
         if not ("%" in detached or detached.startswith("LIST") or (path.parent / detached).exists()):
             raise InputError(*NO_DATA)

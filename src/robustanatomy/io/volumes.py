@@ -92,7 +92,8 @@ def write_volume(path: str | Path, volume: Volume) -> None:
     def write() -> bool:
         sitk.WriteImage(image, str(draft), useCompression=True, imageIO=library_for(draft), compressionLevel=1)
         if library_for(draft) == NIFTI:
-            Raster.open(draft).check_length()
+            with reading(draft, FORMATS):
+                Raster.open(draft).check_length()
             return True
         return np.array_equal(read_volume(draft).voxels, volume.voxels, equal_nan=volume.voxels.dtype.kind == "f")
 
