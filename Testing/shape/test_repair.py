@@ -3,7 +3,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from shape_samples import SETTINGS, cases, dice, part_surface, with_voxels
+from shape_samples import SETTINGS, cases, dice, part_surface, sphere, with_voxels
 
 from robustanatomy import shape
 from robustanatomy.errors import InputError
@@ -82,6 +82,28 @@ def test_holes_that_most_cases_have_are_anatomy():
     for case in hollow:
         case.labels[0].voxels[24, 20, 22] = 0
     assert not any(case.changes for case in shape.repair(hollow, replace(SETTINGS, points=300)).cases)
+
+
+def test_lobes_that_grow_smoothly_out_of_an_irregular_organ_are_not_damage():
+    rng, unit = np.random.default_rng(0), sphere(2000).points
+    lobed = []
+    for index in range(10):
+        lobes = rng.uniform(0.1, 0.5, 5) @ np.exp(4 * (rng.permutation(unit)[:5] @ unit.T - 1))
+        surface = shape.Surface((1 + lobes)[:, None] * unit * [12, 18, 28], sphere(2000).triangles)
+        lobed.append(shape.Case.from_surface(f"lobed_{index}", surface))
+    assert not any(case.changes for case in shape.repair(lobed, SETTINGS).cases)
+
+
+@pytest.mark.parametrize("kind", ["shape", "size"])
+def test_another_organ_is_named_ranked_first_and_left_as_it_is(kind):
+    meshes = [shape.Case.from_surface(case.name, part_surface(case)) for case in cases()]
+    bone, ball = meshes[0].surfaces[0], sphere()
+    other = (
+        replace(ball, points=ball.points * [15, 18, 22]) if kind == "shape" else replace(bone, points=bone.points * 2)
+    )
+    result = shape.repair([*meshes[1:], shape.Case.from_surface("other", other)], replace(SETTINGS, points=400))
+    assert result.cases[0].name == "other" and not any(case.changes for case in result.cases)
+    assert [note.split(":")[0] for note in result.cohort.notes if "another organ" in note] == ["other"]
 
 
 def test_a_leak_in_a_mesh_is_mended_too():

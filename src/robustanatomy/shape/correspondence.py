@@ -20,7 +20,9 @@ from .mesh import Surface, joined
 from .pose import Parts, find_poses
 from .procrustes import Pose, fit_pose
 from .results import Cohort
+from .review import review
 from .settings import CorrespondenceSettings
+from .strangers import strangeness
 from .targets import Target, case_targets, main_pieces, tidied
 
 # Of fitting and mending, each with the mean of the round before as its template. The last starts from the mended
@@ -54,7 +56,8 @@ def correspond(
     ]
 
     poses, part_poses, surfaces = first_template(targets, settings, portion(progress, 0.15, 0.35), mapper)
-    points, mended = _fit_all(targets, poses, part_poses, surfaces, settings, portion(progress, 0.35, 1), mapper)
+    fitting = portion(progress, 0.35, 1)
+    points, mended, strange = _fit_all(targets, poses, part_poses, surfaces, settings, fitting, mapper)
 
     mirrored = np.array([np.linalg.det(pose.matrix) < 0 for pose in poses])
     triangles = joined(surfaces).triangles
@@ -62,6 +65,11 @@ def correspond(
         mirrored, triangles = ~mirrored, triangles[:, ::-1]
     back = np.argsort(order)
     notes = [f"{case.name}: {note}" for case, i in zip(cases, back, strict=True) for note in matching.notes[i]]
+    notes += [
+        f"{cases[case].name}: {matching.parts[part].title} is so unlike the others in shape or size that it may be "
+        "another organ. Its shape is left as it is; check it, or leave the case out."
+        for case, part in np.argwhere(strange[back])
+    ]
     if mirrored.any():
         names = ", ".join(case.name for case, i in zip(cases, back, strict=True) if mirrored[i])
         notes.insert(0, f"Of the other side than the rest, and matched as mirror images: {names}.")
@@ -140,8 +148,8 @@ def _fit_all(
     settings: CorrespondenceSettings,
     progress: Progress,
     mapper: Mapper,
-) -> tuple[np.ndarray, Mended]:
-    """Every case's points as found and as mended, in the template's frame."""
+) -> tuple[np.ndarray, Mended, np.ndarray]:
+    """Every case's points as found and as mended, in the template's frame, and its parts that are like no others."""
     triangles = joined(surfaces).triangles
     counts = [len(surface.points) for surface in surfaces]
     ends = np.cumsum(counts)[:-1]
@@ -164,7 +172,11 @@ def _fit_all(
                 list(zip(np.split(pose.inverse()(own), ends), np.split(flags, ends), strict=True))
                 for pose, own, flags in zip(poses, mended.points, mended.flagged, strict=True)
             ]
-    return np.where(missing[..., None], mended.points, points), mended
+    moved = [[part and part.moved(pose) for part in case] for case, pose in zip(targets, poses, strict=True)]
+    points = np.where(missing[..., None], mended.points, points)
+    columns = zip(zip(*targets, strict=True), zip(*part_poses, strict=True), surfaces, strict=True)
+    strange = np.column_stack([strangeness(*column, mapper) for column in columns])
+    return *review(points, mended, surfaces, moved, strange, settings.sensitivity, mapper), strange > 1
 
 
 def _fit_case(
