@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pydicom
 import pytest
 from cli_samples import analysis, command, phantom, rows, visible, write_phantom
 from file_samples import IDENTIFIERS, restored, write_dicom_folder, write_itk, write_video
@@ -59,6 +60,14 @@ def test_a_video_with_text_and_a_trace_gives_the_same_events_once_its_spacing_is
     assert_the_usual_events(tmp_path / "out", placed=False)
     original = io.read_cine(tmp_path / "out/original.seq.nrrd", io.CineChoices(keep_overlays=True)).frames
     assert not original[..., :12, :].any() and not original[..., 84:, :].any()
+
+
+def test_frames_from_a_glob_are_one_clip_and_another_choice_of_them_is_analysed_anew(tmp_path):
+    write_dicom_folder(tmp_path / "in", phantom().frames[:12], phantom().grid)
+    files = sorted((tmp_path / "in").iterdir(), key=lambda path: pydicom.dcmread(path).TriggerTime)
+    for count in (12, 10):
+        assert command("decompose", *files[:count], "--no-sequences", "-o", tmp_path / "out") == 0
+        assert len(rows(tmp_path / "out/frames.csv")) == count
 
 
 def test_unknown_spacing_and_times_are_reported_as_pixels_and_frames(tmp_path):

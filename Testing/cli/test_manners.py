@@ -62,6 +62,7 @@ def test_a_library_adds_no_noise_to_the_one_message(tmp_path):
         ("decompose clip.nii --pixel-spacing-mm -1", "cannot be -1"),
         ("decompose clip.nii --labels one.nii", "one.nii: it does not say which frame"),
         ("repair labels cut.nii", "cut.nii: it is cut short"),
+        ("repair cut.nii empty.nii", "no other of the 2 cases"),
         ("repair labels", "cases"),
         ("repair labels --keep nobody", "no case nobody"),
         ("correspond clip.nii labels", "clip.nii: it holds 12 volumes"),

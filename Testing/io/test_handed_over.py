@@ -25,6 +25,7 @@ from vtkmodules.vtkIOLegacy import vtkPolyDataWriter
 from robustanatomy import io
 from robustanatomy.errors import InputError
 from robustanatomy.io.cines import clips_in
+from robustanatomy.io.volumes import scans_in
 
 FRAMES = texture(12, 1, 16, 24)
 GRID = tilted_grid(FRAMES.shape[1:])
@@ -253,6 +254,12 @@ def test_a_folder_of_numbered_clips_is_a_study_and_their_previews_are_no_frames(
             write_itk(path, FRAMES, GRID)
             pages[0].save(path.with_suffix(".png"))
     assert clips_in(tmp_path) == paths
+
+
+def test_the_folders_of_frames_in_a_study_are_clips_too(tmp_path):
+    (tmp_path / "c").mkdir()
+    clips = [write_itk(tmp_path / "a.nii", FRAMES, GRID), series(tmp_path / "b"), pictures(tmp_path / "c")]
+    assert clips_in(tmp_path) == clips and scans_in(tmp_path) == clips[:2]
 
 
 def test_a_folder_of_frames_is_one_clip_even_beside_its_video(tmp_path):

@@ -28,6 +28,11 @@ def read_all(found: Sequence[io.CaseFiles], progress: Progress) -> list[Case]:
     """Every bad file is named before the run stops: a cohort that silently lacked one would be another cohort."""
     cases = run_all(_read, found, "Reading", lambda step, done: progress(step, READING * done))
     errors = [case for case in cases if isinstance(case, InputError)]
+    if len(errors) == len(cases) > 1:  # the wrong folder, most likely
+        first = errors[0]
+        raise InputError(
+            f"{first.cause}; no other of the {len(cases)} cases can be read either", first.remedy, first.source
+        )
     for error in errors[:-1]:
         complain(str(error))
     if errors:

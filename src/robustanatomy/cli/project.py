@@ -42,5 +42,6 @@ def run(arguments: Namespace) -> int:
             means.append(distance.mean())
             rows.append({"case": case.name, "mean_mm": means[-1], "largest_mm": distance.max()})
         write_table(draft / TABLE, rows)
-    say(f"Projected {count(len(cases), 'shape')}, by {np.mean(means):.2f} mm on average. Wrote them to {folder.root}.")
+    finding = f"Projected {count(len(cases), 'shape')}, by {np.mean(means):.2f} mm on average."
+    say(f"{finding} Wrote {folder.root / TABLE} and the meshes beside it.")
     return DONE

@@ -34,4 +34,6 @@ def choose_series(candidates: Mapping[str, Choice], wanted: str | None) -> Choic
     if wanted is None and len(candidates) == 1:
         return next(iter(candidates.values()))
     cause = f"it holds {len(candidates)} series" if wanted is None else f"it has no series {wanted}"
-    raise InputError(cause, f"Pick one with --series: {'; '.join(map(str, candidates.values()))}")
+    raise InputError(
+        cause, f"Give the folder of one, or pick it with --series: {'; '.join(map(str, candidates.values()))}"
+    )

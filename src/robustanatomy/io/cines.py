@@ -18,7 +18,7 @@ from .dicom import dicom_files, find_series, is_dicom
 from .drawn import read_drawn
 from .numbering import numbered_runs
 from .overlays import grey_cine
-from .paths import PICTURE_SUFFIXES, VOLUME_SUFFIXES, files_in, place_and_files, reading, stem, suffix
+from .paths import PICTURE_SUFFIXES, VOLUME_SUFFIXES, files_in, folders_in, place_and_files, reading, stem, suffix
 from .volumes import flatten, read_labels
 
 CLIP_SUFFIXES = (*VOLUME_SUFFIXES, *pictures.STACK_SUFFIXES, *pictures.VIDEO_SUFFIXES, ".npz")
@@ -41,7 +41,7 @@ def read_cine(path: str | Path | Sequence[str | Path], choices: CineChoices | No
 
 
 def clips_in(folder: Path) -> list[Path]:
-    """The files that are each a whole clip, unless the folder is itself one: DICOM frames or numbered pictures."""
+    """The files and folders that are each a whole clip, unless the folder is itself one, of frames."""
     if files := list(dicom_files(folder, deep=False)):
         return dicom_clips(files)
     clips = files_in(folder, CLIP_SUFFIXES)
@@ -50,7 +50,11 @@ def clips_in(folder: Path) -> list[Path]:
         previews = len(run.files) <= len(names) and all(file.name.startswith(names) for file in run.files)
         if not (previews or pictures.is_stack(run.files[0])):
             return []
-    return clips
+    folders = folders_in(folder)
+    dicom = [inner for inner in folders if any(dicom_files(inner))]
+    if dicom and not clips:
+        return []  # slices, phases or series of one study
+    return clips + [inner for inner in folders if inner in dicom or numbered_runs(files_in(inner, PICTURE_SUFFIXES))]
 
 
 def dicom_clips(files: list[Path]) -> list[Path]:

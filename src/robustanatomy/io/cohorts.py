@@ -15,7 +15,6 @@ from ..shape.cases import Case, Part, label_values
 from .lists import read_list
 from .mesh_sets import are_parts, part_names
 from .meshes import read_mesh
-from .outputs import RECORDS
 from .paths import (
     LIST_SUFFIXES,
     MESH_SUFFIXES,
@@ -23,6 +22,7 @@ from .paths import (
     distinct_names,
     file_name,
     files_in,
+    folders_in,
     header_of,
     natural_order,
     reading,
@@ -149,12 +149,8 @@ def bare_name(name: str) -> str:
 
 def _expand(path: Path) -> list[CaseFiles]:
     if path.is_dir():
-        files = files_in(path, SHAPE_SUFFIXES) or [
-            file
-            for folder in sorted(path.glob("[!.]*/"), key=natural_order)
-            if not (folder / RECORDS).exists()  # results that were written there are no subject
-            for file in files_in(folder, MESH_SUFFIXES)
-        ]
+        files = files_in(path, SHAPE_SUFFIXES)
+        files = files or [file for folder in folders_in(path) for file in files_in(folder, MESH_SUFFIXES)]
         if not files:
             remedy = f"Each case is {FORMATS}. For label maps in subfolders, give {path / '*' / 'NAME'}"
             raise InputError("it holds no label maps or meshes", remedy, path)

@@ -13,10 +13,9 @@ from typing import Any
 
 from .. import __version__
 from ..errors import InputError
-from .paths import DETACHED_SUFFIXES, files_in, stem, suffix
+from .paths import DETACHED_SUFFIXES, RECORDS, files_in, stem, suffix
 from .writing import publish, write_whole
 
-RECORDS = ".robustanatomy"
 ANOTHER = "Choose another output"
 
 

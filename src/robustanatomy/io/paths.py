@@ -15,6 +15,7 @@ MESH_SUFFIXES = (".stl", ".ply", ".obj", ".vtk", ".vtp")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 MISSING = ("there is no such file or folder", "Check the path")
+RECORDS = ".robustanatomy"  # the hidden folder in each output folder
 DAMAGED = "Copy or export it again"
 
 
@@ -57,6 +58,11 @@ def files_in(folder: Path, suffixes: Sequence[str] | None = None, deep: bool = F
         and path.is_file()
     )
     return sorted(found, key=natural_order)
+
+
+def folders_in(folder: Path) -> list[Path]:
+    """In natural order, without hidden ones and those that hold this program's results."""
+    return sorted((inner for inner in folder.glob("[!.]*/") if not (inner / RECORDS).exists()), key=natural_order)
 
 
 def common_folder(files: Sequence[Path]) -> Path:

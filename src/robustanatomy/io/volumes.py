@@ -15,7 +15,7 @@ from . import dicom
 from .choices import choose_series
 from .dicom_frames import read_pixels
 from .nrrd import write_nrrd
-from .paths import VOLUME_SUFFIXES, check_suffix, files_in, place_and_files, reading, stem, suffix
+from .paths import VOLUME_SUFFIXES, check_suffix, files_in, folders_in, place_and_files, reading, stem, suffix
 from .rasters import CONVERT, FORMATS, NIFTI, Raster, library_for
 from .writing import confirm_written, drafting
 
@@ -54,8 +54,10 @@ def read_volume(path: str | Path | Sequence[str | Path], series: str | None = No
 
 
 def scans_in(folder: Path) -> list[Path]:
-    """The files that are each a whole scan, unless the folder is itself one, of DICOM slices."""
-    return [] if any(dicom.dicom_files(folder, deep=False)) else files_in(folder, VOLUME_SUFFIXES)
+    """The files, and DICOM folders beside them, that are each a whole scan, unless the folder is itself one."""
+    if any(dicom.dicom_files(folder, deep=False)) or not (files := files_in(folder, VOLUME_SUFFIXES)):
+        return []
+    return files + [inner for inner in folders_in(folder) if any(dicom.dicom_files(inner))]
 
 
 def read_labels(path: str | Path) -> tuple[tuple[Volume, ...], tuple[Segment, ...]]:
