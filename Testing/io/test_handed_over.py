@@ -3,6 +3,7 @@
 import gzip
 import shutil
 
+import av
 import numpy as np
 import pydicom
 import pytest
@@ -162,6 +163,17 @@ def test_a_matroska_video_that_is_cut_short_is_refused(tmp_path):
     assert len(io.read_cine(path).frames) == 40
     with pytest.raises(InputError, match="cut short"):
         io.read_cine(cut_short(path))
+
+
+def test_a_video_that_was_trimmed_without_encoding_it_again_is_not_cut_short(tmp_path):
+    whole = write_video(tmp_path / "a.mp4", texture(40, 32, 32), "libx264")
+    with av.open(whole) as source, av.open(tmp_path / "b.mp4", "w") as trimmed:
+        stream = trimmed.add_stream_from_template(source.streams.video[0])
+        for packet in (packet for packet in source.demux() if packet.size):
+            second = round(1 / packet.time_base)
+            packet.pts, packet.dts, packet.stream = packet.pts - second, packet.dts - second, stream
+            trimmed.mux(packet)
+    assert np.array_equal(io.read_cine(tmp_path / "b.mp4").frames, io.read_cine(whole).frames[25:])
 
 
 def test_a_video_is_known_by_its_content_and_a_playlist_is_not_followed(tmp_path):

@@ -69,6 +69,7 @@ def test_a_header_past_a_limit_is_refused_before_anything_is_allocated(tmp_path)
         ("read_case", "a.stl", bytes(80) + struct.pack("<I", 4_000_000_000) + bytes(50)),
         ("read_case", "a.ply", b"ply\nformat ascii 1.0\nelement vertex 900000000\nproperty float x\nend_header\n"),
         ("read_case", "a.vtk", b"# vtk DataFile Version 3.0\nx\nASCII\nDATASET POLYDATA\nPOINTS 900000000 float\n"),
+        ("read_case", "a.obj", b"v 0 0 0\n" * 10_010_000),
         ("read_case", "a.vtp", vtp.encode()),
         ("read_cohort", "a.csv", "\n".join(["labels", *(f"{number}.nii" for number in range(5001))]).encode()),
     ]

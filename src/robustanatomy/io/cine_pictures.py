@@ -85,11 +85,8 @@ def read_video(path: Path) -> Clip:
     with path.open("rb") as file, av.open(file, "r", container_options=CONTAINERS) as container:
         stream = container.streams.video[0]
         stream.codec_context.thread_type = "AUTO"
-        promised, rate = stream.frames, float(stream.average_rate or 0)
-        if not promised and len(container.streams) == 1:  # Matroska states only a duration, that of its longest track
-            promised = round((container.duration or 0) / av.time_base * rate)
-        elif not promised and (length := stream.metadata.get("DURATION")):
-            promised = round(rate * float(np.polyval([float(piece) for piece in length.split(":")], 60)))
+        rate = float(stream.average_rate or 0)
+        promised = _promised_frames(container, stream, rate)
         check_size(max(promised, 1), stream.codec_context.height, stream.codec_context.width)
         for frame in container.decode(stream):
             check_size(len(frames) + 1, frame.height, frame.width)
@@ -102,6 +99,18 @@ def read_video(path: Path) -> Clip:
     if len(frames) < promised and times_s.max(initial=0) * rate < promised - SPARE_FRAMES:
         raise InputError(f"it is cut short: it holds {len(frames)} of {promised} frames", DAMAGED)
     return Clip.flat(np.stack(frames), None, times_s)
+
+
+def _promised_frames(container: Any, stream: Any, rate: float) -> int:
+    """0 where the header does not say."""
+    if "mov" in container.format.name and stream.duration:  # a trimmed MP4 counts frames that it hides
+        return min(stream.frames, round(stream.duration * stream.time_base * rate))
+    if stream.frames:
+        return int(stream.frames)
+    if len(container.streams) == 1:  # Matroska states only a duration, that of its longest track
+        return round((container.duration or 0) / 1e6 * rate)
+    length = stream.metadata.get("DURATION", "0")
+    return round(rate * float(np.polyval([float(piece) for piece in length.split(":")], 60)))
 
 
 def read_archive(path: Path) -> Clip:

@@ -50,6 +50,9 @@ def check_claims(path: Path, header: bytes) -> None:
         MESH_POINTS.check(max(counts[0], max(counts) // 2))  # a closed mesh has two triangles for each point
     elif suffix(path) == ".stl" and b"endsolid" not in path.read_bytes()[-HEADER_BYTES:].lower():
         raise InputError("it is cut short", DAMAGED)
+    if suffix(path) == ".obj" and size > MESH_POINTS.most * len(b"v 0 0 0\n"):
+        with path.open("rb") as file:
+            MESH_POINTS.check(sum(block.count(b"\nv ") for block in iter(lambda: file.read(HEADER_BYTES), b"")))
     if suffix(path) == ".vtk" and not _legacy_is_whole(path, header):
         raise InputError("it is cut short", DAMAGED)
     if suffix(path) == ".ply" and not _ply_is_whole(path, header):
