@@ -45,6 +45,19 @@ def test_a_pipe_gets_one_line_and_a_terminal_a_progress_bar(tmp_path):
     assert child("decompose", clip, "-o", tmp_path / "out").stderr == ""
 
 
+def test_a_list_in_any_script_works_in_an_ascii_locale(tmp_path):
+    write_phantom(tmp_path / "心.nii", SHORT)
+    (tmp_path / "list.csv").write_text("name,clip\nZoë,心.nii\n", "utf-8")
+    plain = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert child("decompose", tmp_path / "list.csv", "-o", tmp_path / "out", env=plain).returncode == 0
+
+
+def test_a_name_in_an_old_encoding_gets_a_message_and_no_crash(tmp_path):
+    clip = write_phantom(tmp_path / "a.nii", SHORT).rename(tmp_path / os.fsdecode("é.nii".encode("latin-1")))
+    done = child("decompose", clip, "-o", tmp_path / "out")
+    assert done.returncode == 2 and "Rename" in done.stderr
+
+
 def test_a_library_adds_no_noise_to_the_one_message(tmp_path):
     done = child("decompose", cut_short(write_phantom(tmp_path / "a.mha", SHORT)), "-o", tmp_path / "out")
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)

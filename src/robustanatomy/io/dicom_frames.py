@@ -16,7 +16,7 @@ import numpy as np
 from ..errors import InputError
 from ..limits import FRAME_PIXELS, FRAMES, VOXELS
 from ..parallel import run_all
-from .paths import DAMAGED, reading
+from .paths import DAMAGED, native, reading
 
 TAGS = """SeriesInstanceUID SOPInstanceUID SeriesNumber InstanceNumber Modality ImageType EchoNumbers Rows Columns
     NumberOfFrames SamplesPerPixel BitsAllocated BitsStored HighBit PixelRepresentation PhotometricInterpretation
@@ -140,7 +140,7 @@ def _decoded(frame: Frame) -> np.ndarray:
     count = int(frame.tags.get("NumberOfFrames", 1))
     with reading(frame.path, "a DICOM image"):
         VOXELS.check(count * math.prod(frame.shape))
-        pixels = sitk.GetArrayFromImage(sitk.ReadImage(str(frame.path), imageIO="GDCMImageIO"))
+        pixels = sitk.GetArrayFromImage(sitk.ReadImage(native(frame.path), imageIO="GDCMImageIO"))
         return pixels.reshape(count, *frame.shape, -1)
 
 

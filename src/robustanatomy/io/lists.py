@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import re
 import unicodedata
 from dataclasses import dataclass, replace
@@ -158,8 +159,14 @@ def _is_file(cell: str, folder: Path) -> bool:
 
 def _locate(cell: str, folder: Path) -> Path:
     """macOS and Windows spell accents and separators differently."""
-    spellings = [folder / unicodedata.normalize(form, cell.replace("\\", "/")) for form in ("NFC", "NFD")]
+    texts = (unicodedata.normalize(form, cell.replace("\\", "/")) for form in ("NFC", "NFD"))
+    spellings = [folder / _for_files(text) for text in texts]
     return next((path for path in spellings if path.exists()), spellings[0])
+
+
+def _for_files(text: str) -> str:
+    """As the system would list a file of that name, which differs in the ASCII locale of some batch jobs."""
+    return os.fsdecode(text.encode())
 
 
 def _listed(line: int, cells: list[str], columns: dict[str, list[int]], folder: Path) -> Listed:
@@ -171,7 +178,7 @@ def _listed(line: int, cells: list[str], columns: dict[str, list[int]], folder: 
             values[role] = cells[numbers[0]]
     if any("\ufffd" in value for value in values.values()):
         raise InputError(f"line {line} is not in Unicode", "Save the list as CSV UTF-8")
-    name = values.pop("name", "")
+    name = _for_files(values.pop("name", ""))
     files = {role: _locate(value, folder) for role, value in values.items()}
     meshes = {role.removeprefix(PART): files.pop(role) for role in list(files) if role.startswith(PART)}
     return Listed(line, name, files, meshes)

@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..limits import MESH_POINTS
 from ..shape.mesh import Surface
 from .mesh_checks import BYTES_PER_POINT, HEADER_BYTES, check_claims, check_obj, is_binary_stl, is_text_stl
-from .paths import DAMAGED, MESH_SUFFIXES, check_suffix, reading, stem, suffix
+from .paths import DAMAGED, MESH_SUFFIXES, check_suffix, native, reading, stem, suffix
 from .writing import confirm_written, drafting
 
 RAS_TO_LPS = np.array([-1.0, -1.0, 1.0])
@@ -67,7 +67,7 @@ def write_mesh(path: str | Path, surface: Surface, point_data: Mapping[str, np.n
     writer = _writer(suffix(path))
     writer.SetInputData(mesh)
     with drafting(path, stem(path) + suffix(path)) as draft:
-        writer.SetFileName(str(draft))
+        writer.SetFileName(native(draft))
         confirm_written(path, lambda: writer.Write() and not writer.GetErrorCode() and _holds(draft, surface))
 
 
@@ -121,7 +121,7 @@ def _read_polygons(path: Path, header: bytes) -> tuple[Any, str]:
     reader, complaints = _reader(suffix(path), header), []
     for source in (reader, reader.GetExecutive()):
         source.AddObserver("ErrorEvent", lambda _, event: complaints.append(event))
-    reader.SetFileName(str(path))
+    reader.SetFileName(native(path))
     reader.Update()
     mesh = reader.GetOutput()
     if complaints or reader.GetErrorCode() or mesh is None:

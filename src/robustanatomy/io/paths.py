@@ -65,6 +65,16 @@ def folders_in(folder: Path) -> list[Path]:
     return sorted((inner for inner in folder.glob("[!.]*/") if not (inner / RECORDS).exists()), key=natural_order)
 
 
+def native(path: Path) -> str:
+    """For ITK and VTK, which take UTF-8 whatever the locale. SimpleITK ends the process on any other name."""
+    try:
+        return os.fsencode(path).decode()
+    except UnicodeDecodeError as error:
+        raise InputError(
+            "its path is in an old encoding, not Unicode", "Rename the file or its folder", path
+        ) from error
+
+
 def common_folder(files: Sequence[Path]) -> Path:
     return Path(os.path.commonpath([file.absolute().parent for file in files]))
 

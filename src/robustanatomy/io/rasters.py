@@ -18,7 +18,7 @@ from ..errors import InputError
 from ..geometry import Grid
 from ..limits import VOXELS
 from . import nrrd
-from .paths import DAMAGED, DETACHED_SUFFIXES, PICTURE_SUFFIXES, VOLUME_SUFFIXES, reading, stem, suffix
+from .paths import DAMAGED, DETACHED_SUFFIXES, PICTURE_SUFFIXES, VOLUME_SUFFIXES, native, reading, stem, suffix
 
 FORMATS = "a NIfTI, NRRD or MetaImage file"
 CONVERT = "Save it as NIfTI or NRRD from a viewer in which you have checked its orientation"
@@ -35,7 +35,7 @@ def _stand_in(reader: Any, name: str) -> Path:
     """Point the reader at a private file, which lasts as long as the reader."""
     scratch = mkdtemp()
     weakref.finalize(reader, shutil.rmtree, scratch, ignore_errors=True)
-    reader.SetFileName(str(Path(scratch) / name))
+    reader.SetFileName(native(Path(scratch) / name))
     return Path(scratch) / name
 
 
@@ -93,9 +93,9 @@ class Raster:
         reader = sitk.ImageFileReader()
         reader.SetImageIO(library_for(path))
         header = nrrd.read_header(path) if library_for(path) == NRRD else ""
-        reader.SetFileName(str(path))
+        reader.SetFileName(native(path))
         if restated := nrrd.restated_header(path, header):
-            _stand_in(reader, "restated.nhdr").write_text(restated, encoding="utf-8")
+            _stand_in(reader, "restated.nhdr").write_text(restated, "utf-8", "surrogateescape")
             header = restated + header  # the file's own fields serve where ITK must not see them
         elif library_for(path) == NIFTI:
             _point_at_nifti(reader, path)

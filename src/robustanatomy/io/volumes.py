@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from . import dicom
 from .choices import choose_series
 from .dicom_frames import read_pixels
 from .nrrd import write_nrrd
-from .paths import VOLUME_SUFFIXES, check_suffix, files_in, folders_in, place_and_files, reading, stem, suffix
+from .paths import VOLUME_SUFFIXES, check_suffix, files_in, folders_in, native, place_and_files, reading, stem, suffix
 from .rasters import CONVERT, FORMATS, NIFTI, Raster, library_for
 from .writing import confirm_written, drafting
 
@@ -91,8 +92,8 @@ def write_volume(path: str | Path, volume: Volume) -> None:
     image.SetDirection((volume.grid.index_to_lps[:3, :3] / spacing).ravel().tolist())
     image.SetOrigin(volume.grid.index_to_lps[:3, 3].tolist())
 
-    def write() -> bool:
-        sitk.WriteImage(image, str(draft), useCompression=True, imageIO=library_for(draft), compressionLevel=1)
+    def write(name: str) -> bool:
+        sitk.WriteImage(image, name, useCompression=True, imageIO=library_for(draft), compressionLevel=1)
         if library_for(draft) == NIFTI:
             with reading(draft, FORMATS):
                 Raster.open(draft).check_length()
@@ -100,7 +101,7 @@ def write_volume(path: str | Path, volume: Volume) -> None:
         return np.array_equal(read_volume(draft).voxels, volume.voxels, equal_nan=volume.voxels.dtype.kind == "f")
 
     with drafting(path, stem(path) + suffix(path)) as draft:  # ITK refuses some suffixes in capitals
-        confirm_written(path, write)
+        confirm_written(path, partial(write, native(draft)))
 
 
 def write_labels(path: Path, header: LabelHeader, layers: Sequence[Volume]) -> None:
