@@ -3,6 +3,7 @@
 import numpy as np
 import pydicom
 import SimpleITK as sitk
+from PIL import Image, ImageDraw
 from pydicom.dataset import Dataset, FileMetaDataset
 from scipy.ndimage import gaussian_filter
 from scipy.spatial.transform import Rotation
@@ -126,3 +127,11 @@ def write_video(path, frames, codec, rate=25, **options):
 def cut_short(path, share=0.6):
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     return path
+
+
+def lettered(frames, text, corner, shade, opacity=1, size=11):
+    """The 8-bit frames with the text burned in at (x, y), and where its ink is."""
+    ink = Image.new("L", frames.shape[:0:-1])
+    ImageDraw.Draw(ink).text(corner, text, 255, font_size=size)
+    cover = np.asarray(ink) / 255
+    return np.rint(frames + (float(shade) - frames) * opacity * cover).astype(np.uint8), cover > 0.2

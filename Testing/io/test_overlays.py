@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
-from file_samples import texture, write_video
+from file_samples import lettered, texture, write_video
 from PIL import Image, ImageDraw
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, maximum_filter
 
 from robustanatomy import io
 from robustanatomy.io.clips import Clip
 from robustanatomy.io.overlays import grey_cine
+from robustanatomy.lettering import Lettering
 
 COUNT, ROWS, COLS = 30, 180, 240
 
@@ -95,3 +96,50 @@ def test_faint_and_dark_text_is_blanked_too(screen, shade):
     pixels = (np.where(disc, frames, screen) * (1 - share) + shade * share).astype(np.uint8)
     anatomy = cleaned(pixels[:, None])[1]
     assert not anatomy[share > 0].any() and anatomy[disc].mean() > 0.95
+
+
+def compressed(folder, frames):
+    return io.read_cine(write_video(folder / "a.mp4", frames, "libx264", crf="23", preset="veryfast"))
+
+
+@pytest.mark.parametrize("lossy", [False, True])
+@pytest.mark.parametrize(
+    ("gain", "shade", "opacity", "size"),
+    [(1, 0, 1, 11), (1, 130, 1, 11), (1, 255, 0.25, 11), (2, 255, 1, 11), (1, 255, 1, 26)],
+    ids=["black on grey", "nearly the tissue's shade", "faint", "white on saturated", "large"],
+)
+def test_text_that_is_hard_to_tell_from_tissue_is_doubted(tmp_path, lossy, gain, shade, opacity, size):
+    tissue = (gain * scan(True)[0].astype(float)).clip(0, 255)
+    frames, ink = lettered(tissue, "QUILLFEATHER", (30, 80), shade, opacity, size)
+    cine = compressed(tmp_path, frames) if lossy else grey_cine(Clip.flat(frames, None, None))
+    assert cine.doubtful[ink].mean() > 0.9 and cine.doubtful.mean() < 0.5
+
+
+def test_text_takes_only_its_own_line_from_a_small_picture_even_where_tissue_is_frozen():
+    frames = scan(True)[0][:, :100, :120].copy()
+    frames[:, 60:] = frames[0, 60:]
+    frames, ink = lettered(frames, "QUILL ZED", (30, 20), 255)
+    anatomy = cleaned(frames[:, None])[1]
+    assert not anatomy[ink].any() and anatomy[~maximum_filter(ink, (7, 17))].mean() > 0.99
+
+
+def test_the_same_text_is_found_however_the_axes_are_stored():
+    frames = lettered(scan(True)[0], "QUILLFEATHER", (30, 80), 255)[0]
+    upright, turned = Lettering.of(frames), Lettering.of(frames.swapaxes(1, 2)[:, ::-1])
+    assert upright.certain.any()
+    for mask, other in zip(vars(upright).values(), vars(turned).values(), strict=True):
+        assert np.mean(mask != other[::-1].T) < 0.002
+
+
+@pytest.mark.parametrize("gain", [1.5, 2, 3])
+def test_a_saturated_and_compressed_clip_loses_nothing(tmp_path, gain):
+    frames = (gain * scan(False)[0].astype(float)).clip(0, 255).astype(np.uint8)
+    frames[:, :, :100] = frames[0, :, :100]
+    assert compressed(tmp_path, frames).anatomy is None
+
+
+def test_a_thin_trace_is_found_when_compression_has_washed_its_colour_out():
+    frames, disc = scan(True)
+    pixels, ink = annotated(frames // 2, (160, 185, 160))
+    anatomy = cleaned(pixels[:, None])[1]
+    assert anatomy[ink].mean() < 0.01 and anatomy[disc].mean() > 0.95

@@ -12,17 +12,22 @@ import numpy as np
 from PIL import Image
 
 SAMPLES = 24  # pictures; enough to average noise away, and to see all the ground that a trace sweeps
-# Scores. The weights below and these bars were set on the development half of benchmarks/files_text.py.
-CERTAIN, POSSIBLE = 0.9, 0.42  # no tissue reaches the first, and little writing falls short of the second
+# Scores. The weights below and these bars were set on other trials than benchmarks/files_text.py reports.
+CERTAIN, POSSIBLE = 0.9, 0.34  # no tissue there reaches the first, and little writing falls short of the second
+POSSIBLE_HEADLINE = 0.55  # large letters are rare, and a blur of their size is costly
+FINE, FINEST = 0.75, 1.9  # weights of the mean's ripples against the deviation's; scanners blur the finest away
 # What else explains a ripple.
 FLICKER, OUTLINE = 0.4, 1.7  # weights of a pixel's deviation through time, and of the slope of broad shapes
+ACROSS = 0.5  # of the ripple across the band, which a slanting line has too
 INVISIBLE = 0.003  # of the grey range: less than one level of 255
 STRONGEST = 2.0  # a ripple counts no more than this, so that one hard edge is no word
 BESIDE_WEIGHT, BUSIEST_TISSUE = 0.85, 0.87  # rows that ripple more are the next line of a paragraph
 # Pixels, in a picture shrunk step by step until its letters are about LETTER high.
-LETTER, STEP, LARGEST_LETTER = 11, 1.6, 0.1  # the last is a share of the longer side
+LETTER, STEP = 11, 1.6
 WINDOW, WORD, BESIDE = (3, 13), 17, 6  # together the first two span three or four letters
 TIGHT, WIDE = (5, 11), (11, 33)  # the letters round a band's core, and with them a word's doubtful ends
+# Heights of letters, as shares of the picture's longer side.
+HEADLINE, LARGEST_LETTER = 0.07, 0.12
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,15 +48,16 @@ class Lettering:
             for mean, deviation in _shrunk(stack.mean(axis=0) / np.float32(span), stack.std(axis=0) / np.float32(span)):
                 outline = np.hypot(*np.gradient(_mean(_mean(mean, 3, 3), 5, 5)))
                 explained = FLICKER * deviation + OUTLINE * outline + INVISIBLE
+                bar = POSSIBLE if mean.shape == shape or HEADLINE * max(mean.shape) > LETTER else POSSIBLE_HEADLINE
                 for turn in (np.asarray, np.transpose):
-                    found._add(_score(turn(mean), turn(deviation), turn(explained)), turn)
+                    found._add(_score(turn(mean), turn(deviation), turn(explained)), bar, turn)
         return found
 
-    def _add(self, score: np.ndarray, turn: Callable[[np.ndarray], np.ndarray]) -> None:
+    def _add(self, score: np.ndarray, bar: float, turn: Callable[[np.ndarray], np.ndarray]) -> None:
         def mark(mask: np.ndarray, core: np.ndarray, margin: tuple[int, int]) -> None:
             mask |= _resized(turn(slide(np.maximum, core, *margin)), mask.shape, Image.Resampling.NEAREST)
 
-        if (possible := score > POSSIBLE).any():
+        if (possible := score > bar).any():
             mark(self.possible, possible, WIDE)
         if (certain := score > CERTAIN).any():
             from scipy import ndimage
@@ -93,8 +99,8 @@ def _shrunk(mean: np.ndarray, deviation: np.ndarray) -> Iterator[tuple[np.ndarra
 def _score(mean: np.ndarray, deviation: np.ndarray, explained: np.ndarray) -> np.ndarray:
     """For writing along the rows. Letters of their tissue's own shade ripple only in the deviation."""
     fine = _ripple(mean)
-    ripple = 0.75 * np.abs(fine) + 1.9 * np.abs(_ripple(fine)) + np.abs(_ripple(deviation))
-    band = _mean(ripple / (explained + ripple / STRONGEST), *WINDOW)
+    ripple = FINE * np.abs(fine) + FINEST * np.abs(_ripple(fine)) + np.abs(_ripple(deviation))
+    band = _mean(ripple / (explained + ACROSS * np.abs(_ripple(mean.T).T) + ripple / STRONGEST), *WINDOW)
     band = slide(np.maximum, slide(np.minimum, band, 1, WORD), 1, WORD)
     beside = np.pad(np.minimum(band, BUSIEST_TISSUE), ((BESIDE, BESIDE), (0, 0)))
     above, below = beside[: -2 * BESIDE].copy(), beside[2 * BESIDE :]

@@ -80,8 +80,8 @@ def _anatomy(pixels: np.ndarray, text: np.ndarray, picture: np.ndarray | None) -
     if picture is None and not (text.any() or traces.any()):
         return None
     change = np.ptp(ground, axis=0)
-    marks = (ink.min(axis=0) > INK_CONTRAST) & (np.ptp(bright, axis=0) <= STEADY * change)
-    marks &= slide(np.maximum, ground.max(axis=0), 2 * stroke + 1, 2 * stroke + 1) < CLIPPED
+    marks = (ink.mean(axis=0) > INK_CONTRAST) & (np.ptp(bright, axis=0) <= STEADY * change)
+    marks &= slide(np.maximum, ground.mean(axis=0), 2 * stroke + 1, 2 * stroke + 1) < CLIPPED
     drawn = text | traces | slide(np.maximum, marks, 3, 3)
     anatomy = _scan_area(ground[0], change > LIVE, drawn, stroke) & ~drawn
     return anatomy if picture is None else anatomy & picture

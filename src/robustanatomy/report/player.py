@@ -81,8 +81,10 @@ class Panels:
         return self.view.size(self.view(self.analysis.cine.frames).shape, longest)
 
     def _fitted(self, values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-        anatomy = self.analysis.cine.anatomy
-        picture = Image.fromarray(self.view(values if anatomy is None else values * anatomy))
+        anatomy, doubtful = self.analysis.cine.anatomy, self.analysis.cine.doubtful
+        if anatomy is not None:  # under the veil, the mask's own holes could spell the letters
+            values = values * (anatomy if doubtful is None else anatomy | doubtful)
+        picture = Image.fromarray(self.view(values))
         return np.asarray(picture.resize(size, Image.Resampling.BILINEAR))
 
 
