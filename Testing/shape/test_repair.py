@@ -3,10 +3,13 @@ from functools import cache
 
 import numpy as np
 import pytest
-from shape_samples import SETTINGS, cases, dice, part_surface, sphere, with_voxels
+from shape_samples import SETTINGS, blobs, cases, dice, part_surface, sphere, with_voxels
 
 from robustanatomy import shape
 from robustanatomy.errors import InputError
+from robustanatomy.shape.mending import Mended
+from robustanatomy.shape.review import review
+from robustanatomy.shape.targets import Target
 
 LEAKY, KEPT, SPECKLED, BITTEN = 1, 5, 2, 3
 
@@ -84,14 +87,18 @@ def test_holes_that_most_cases_have_are_anatomy():
     assert not any(case.changes for case in shape.repair(hollow, replace(SETTINGS, points=300)).cases)
 
 
-def test_lobes_that_grow_smoothly_out_of_an_irregular_organ_are_not_damage():
-    rng, unit = np.random.default_rng(0), sphere(2000).points
-    lobed = []
-    for index in range(10):
-        lobes = rng.uniform(0.1, 0.5, 5) @ np.exp(4 * (rng.permutation(unit)[:5] @ unit.T - 1))
-        surface = shape.Surface((1 + lobes)[:, None] * unit * [12, 18, 28], sphere(2000).triangles)
-        lobed.append(shape.Case.from_surface(f"lobed_{index}", surface))
-    assert not any(case.changes for case in shape.repair(lobed, SETTINGS).cases)
+def test_the_review_clears_a_sound_end_that_the_search_cut_off_and_upholds_a_leak():
+    ball, given = sphere(), blobs(12)
+    repaired, flagged = given.copy(), np.zeros((12, 600), bool)
+    flagged[0], flagged[1] = given[0, :, 2] > 25, ball.points[:, 0] > 0.7
+    repaired[0, flagged[0], 2] = 25
+    given[1] += 8 * ball.points * (ball.points[:, :1] > 0.8)
+    targets = [[Target.of(replace(ball, points=points))] for points in given]
+    found, mean = Mended(repaired, flagged, 2.0 * flagged.any(axis=1)), replace(ball, points=repaired.mean(axis=0))
+    points, upheld = review(given, found, [mean], targets, np.zeros((12, 1)), 1.0, map)
+    assert np.flatnonzero(upheld.flagged.any(axis=1)).tolist() == np.flatnonzero(upheld.suspicion > 1).tolist() == [1]
+    np.testing.assert_array_equal(upheld.points[:2], [points[0], repaired[1]])
+    np.testing.assert_allclose(targets[0][0].project(points[0]), points[0], atol=0.1)
 
 
 @pytest.mark.parametrize("kind", ["shape", "size"])

@@ -9,7 +9,7 @@ from robustanatomy import shape
 from robustanatomy.errors import InputError
 from robustanatomy.geometry import Grid, Volume
 from robustanatomy.shape import Case, ModelSettings, SegmentationSettings, segment
-from robustanatomy.shape.segmentation import Appearance
+from robustanatomy.shape.segmentation import Appearance, segmenter
 from robustanatomy.shape.segmentation.sampling import corners
 from robustanatomy.shape.segmentation.search import MIRROR
 from robustanatomy.shape.voxels import subgrid
@@ -91,6 +91,12 @@ def test_without_refinement_the_result_is_a_shape_of_the_model(model, unseen, pl
     assert 0.85 < dice(result, unseen.labels[0]) < dice(plain, unseen.labels[0])
 
 
+def test_the_robust_model_follows_the_edges_more_closely_than_pca(model, unseen):
+    settings = SegmentationSettings(refine=False)
+    robust, pca = (segment(replace(model, method=name), unseen.image, settings) for name in ("robust", "pca"))
+    assert dice(robust, unseen.labels[0]) > dice(pca, unseen.labels[0])
+
+
 def test_the_order_and_direction_of_the_axes_do_not_matter(model, unseen, plain):
     voxels, grid = unseen.image.voxels, unseen.image.grid
     flipped = subgrid(grid, grid.shape, np.array([grid.shape[0] - 1, 0, 0]), np.array([-1, 1, 1]))
@@ -118,6 +124,20 @@ def test_the_other_side_is_found_and_named(model, unseen):
     assert result.mirrored
     assert "mirror image" in result.finding
     assert dice(result, moved(unseen.labels[0], MIRROR)) > GOOD
+
+
+def test_a_scan_whose_axes_were_reversed_is_labelled_right_and_said_to_be_turned_over(model, unseen):
+    flip = np.diag([1.0, 1, -1])
+    result = segment(model, moved(unseen.image, flip))
+    assert "turned over" in result.finding and "mirror image" not in result.finding
+    assert dice(result, moved(unseen.labels[0], flip)) > GOOD
+
+
+def test_a_turned_over_scan_gets_no_labels_that_could_be_of_the_wrong_side(model, unseen, monkeypatch):
+    monkeypatch.setattr(segmenter, "has_twins", lambda appearance: True)
+    result = segment(model, moved(unseen.image, np.diag([1.0, -1, -1])))
+    assert not result.labels.voxels.any()
+    assert "left cannot be told from right" in result.finding
 
 
 def test_the_side_setting_chooses_between_both_organs_of_a_scan(model, unseen):
@@ -158,12 +178,17 @@ def test_a_scan_that_ends_inside_the_organ_is_labelled_up_to_its_edge(model, uns
     assert dice(segment(model, image), truth) > GOOD
 
 
-@pytest.mark.parametrize("scan", ["noise", "blank", "slab", "tiny", "blobs"])
+@pytest.mark.parametrize("scan", ["noise", "blank", "slab", "tiny", "blobs", "balls"])
 def test_a_scan_without_the_organ_says_so_and_has_no_labels(model, unseen, scan):
     voxels = background((3, 4, 2) if scan == "tiny" else unseen.image.grid.shape) * (scan != "blank")
     voxels[20:26] += 140 * (scan == "slab")
     if scan == "blobs":
         voxels += 140 * (ndimage.gaussian_filter(background(voxels.shape, 1), 4) > 40.1)
+    for value, brightness in enumerate((180, 110), 1) if scan == "balls" else ():
+        part = unseen.labels[0].voxels == value
+        places = unseen.image.grid.to_lps(np.moveaxis(np.indices(part.shape), 0, -1))
+        reach = np.linalg.norm(places - places[part].mean(axis=0), axis=-1)
+        voxels[reach < np.quantile(reach, part.mean())] = brightness
     result = segment(model, with_voxels(unseen.image, voxels))
     assert not result.found
     assert not result.labels.voxels.any()

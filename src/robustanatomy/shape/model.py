@@ -119,7 +119,8 @@ class ShapeModel:
     @cached_property
     def _predictors(self) -> list[tuple[np.ndarray, Predictor]]:
         owns = [np.flatnonzero(self.part_of_point == part) for part in range(len(self.parts))]
-        return [(own, Predictor.learn(self.shapes[:, own].astype(float), self.mean[own])) for own in owns]
+        learnt = [Predictor.learn(self.shapes[:, own].astype(float), self.mean[own]) for own in owns]
+        return [(own, predictor.evenly_weighted()) for own, predictor in zip(owns, learnt, strict=True)]
 
     @cached_property
     def _span(self) -> Span:

@@ -1,7 +1,7 @@
 """What the other shapes say that a connected piece of one shape should look like."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -49,6 +49,10 @@ class Predictor:
         scatter = scatter * (3 / (np.trace(scatter.mean(axis=0)) + floor))
         precisions = np.linalg.inv((1 - POOLED) * scatter + POOLED * np.eye(3))
         return cls(mean, np.concatenate([modes, affine]), vectors * values / spread, nodes, precisions)
+
+    def evenly_weighted(self) -> "Predictor":
+        """To follow a whole shape, not to predict a hole in it: points that vary much then matter as much as any."""
+        return replace(self, precisions=np.broadcast_to(np.eye(3), self.precisions.shape))
 
     def fit(
         self, shapes: np.ndarray, weights: np.ndarray, left_out: np.ndarray | None = None

@@ -14,6 +14,9 @@ LEAST_TYPICAL = 0.05  # keeps a ratio finite where even the training scans score
 USUAL_CONTEXT = 0.75  # surroundings vary more than the organ, so this share of the typical match is enough
 CLEAR_LIKENESS = 0.6  # an organ with fainter edges than this varies more from scan to scan, and is judged more mildly
 LEAST_PRESENCE = 0.2  # under this, a part counts as not there
+# A smooth blob can fill three quarters of any shape. So the better the training scans fit, the less a fit may lack:
+# this much, and so many times what they lack.
+LEAST_TOLERANCE, TOLERANCE = 0.3, 6.0
 COMPLETENESS_POWER = 0.5  # one kidney of two is still a good fit, but one bone of nine is not
 
 
@@ -65,10 +68,15 @@ def overall(presences: np.ndarray, familiar: bool) -> float:
     )
 
 
-def combined(presences: np.ndarray, familiar: bool, alike: float) -> float:
+def combined(appearance: Appearance, presences: np.ndarray, familiar: bool, alike: float) -> float:
     """The presence of the parts that are seen counts twice: any blob of the right brightness has some likeness."""
-    seen = presences[presences >= LEAST_PRESENCE]
-    return float(np.sqrt(overall(presences, familiar) * seen.mean() * alike)) if seen.size else 0.0
+    seen = presences >= LEAST_PRESENCE
+    if not seen.any():
+        return 0.0
+    tolerance = np.minimum(LEAST_TOLERANCE + TOLERANCE * (1 - appearance.agreement), 1)
+    clearness = np.maximum(1 - (1 - presences) / tolerance, 0)[seen].mean()
+    completeness = overall(presences, familiar) / presences[seen].mean()
+    return float(clearness * np.sqrt(completeness * alike))
 
 
 def _profiles(frame: Frame, grid: Grid, scan: Volume, pose: Pose, points: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ from .quality import LEAST_PRESENCE, combined, context, likeness, overall, prese
 from .results import Segmentation, SegmentationSettings, Step
 from .sampling import placed, reduced
 from .search import Search
-from .start import Start, orientation_rounds
+from .start import Start, has_twins, orientation_rounds, turned_over
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 RUNNERS_UP = 4  # places that are tried in each round of the search, beyond the best of each orientation
 COARSE_LOOKS = 2  # each corrects the pose
 PROMISING = 0.85  # a presence at which no further place is tried
-CONVINCING = (0.85, 0.8, 0.8, 0.8)  # for each round, the quality of a complete fit that makes the next needless
+CONVINCING = (0.85, 0.8, 0.8, 0.8, 0.8)  # for each round, the quality of a complete fit that makes the next needless
 CLEARLY_BETTER = 0.05  # what a fit from a later, less likely round must gain
 SPARE = 0.3  # radii of scan that are kept around a box, for the pose to move in
 SEARCHING, FITTING = 0.3, 0.9  # the share of the work that is done after each
@@ -136,7 +136,7 @@ class _Fitting:
         coarse = self._coarse_look(look.pose)
         presences = np.minimum(self._presences(coarse, points), self._presences(look, points))
         alike = likeness(self._appearance, near, look.pose, points, presences >= LEAST_PRESENCE)
-        quality = min(combined(presences, rough.familiar, alike), context(self._appearance, coarse))
+        quality = min(combined(self._appearance, presences, rough.familiar, alike), context(self._appearance, coarse))
         return _Fit(points, look, presences, quality, rough.familiar)
 
     def _coarse_look(self, pose: Pose) -> Look:
@@ -150,7 +150,10 @@ class _Fitting:
 def _result(
     model: ShapeModel, appearance: Appearance, fit: _Fit, points: np.ndarray, grid: Grid, settings: SegmentationSettings
 ) -> Segmentation:
-    if fit.quality < settings.least_quality:
+    over = fit.quality >= settings.least_quality and turned_over(appearance, fit.look.pose)
+    # A scan that is turned over may be mirrored as well, and nothing then tells a left part from a right one.
+    swappable = over and has_twins(appearance) and settings.least_quality > 0
+    if fit.quality < settings.least_quality or swappable:
         classes = np.zeros(grid.shape, np.uint8)
     elif settings.refine:
         classes = decided(posterior(appearance.frame, fit.look, points), fit.look.grid, grid)
@@ -160,10 +163,13 @@ def _result(
     labels = label_map(classes, grid, [part.value if kept else 0 for part, kept in zip(model.parts, seen, strict=True)])
     volumes = np.bincount(classes[classes > 0], minlength=len(seen) + 1)[1:] * seen * grid.voxel_mm3
     found, mirrored = bool(volumes.any()), bool(np.linalg.det(fit.look.pose.matrix) < 0)
-    finding = f"The organ was not found: the best fit has quality {fit.quality:.2f}."
+    cause = "left cannot be told from right" if swappable else f"the best fit has quality {fit.quality:.2f}"
+    finding = f"The organ was not {'labelled' if swappable else 'found'}: {cause}."
     if found:
-        side = " as the model's mirror image" if mirrored else ""
+        side = " as the model's mirror image" if mirrored and not over else ""
         finding = f"Found the organ{side}: {volumes.sum() / 1000:,.1f} ml, quality {fit.quality:.2f}."
         if missing := [part.title for part, volume in zip(model.parts, volumes, strict=True) if not volume]:
             finding += f" Not seen: {', '.join(missing)}."
+    if over:
+        finding += " It lies turned over, so the scan may have lost its orientation: export it again with its geometry."
     return Segmentation(labels, points, mirrored, fit.quality, found, tuple(volumes.tolist()), finding)

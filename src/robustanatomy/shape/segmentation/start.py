@@ -10,6 +10,7 @@ import numpy as np
 from ...errors import InputError
 from ...geometry import Volume
 from ..mesh import lengths, squared_distances
+from ..procrustes import Pose, nearest_rotation
 from .appearance import Appearance, Frame
 from .sampling import corners
 from .search import MIRROR, tilted
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 POINT_SLACK = 0.25  # radii by which a point may miss the organ's bounding box
 TWIN_DISTANCE = 0.3  # radii within which a mirrored part counts as lying on another part
+# With their mirror images, these are all the ways in which a file that lost its geometry can have its axes reversed.
+HALF_TURNS = np.array([np.diag(signs) for signs in 2 * np.eye(3) - 1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,17 +62,25 @@ class Start:
 
 
 def orientation_rounds(appearance: Appearance, side: str) -> list[np.ndarray]:
-    """Stacks of orientations, the likeliest first: as in training, then the other side, then each of them tilted."""
+    """Stacks of orientations, the likeliest first: as in training, the other side, each tilted, and turned over."""
     seen = appearance.orientations
-    rounds = [seen, seen @ MIRROR, tilted(seen[0]), tilted(seen[0] @ MIRROR)]
-    if side == "auto" and not _has_twins(appearance):
+    over = seen[0] @ HALF_TURNS
+    rounds = [seen, seen @ MIRROR, tilted(seen[0]), tilted(seen[0] @ MIRROR), np.concatenate([over, over @ MIRROR])]
+    if side == "auto" and not has_twins(appearance):
         return rounds
     mirrored = np.linalg.det(seen[0]) < 0 if side == "auto" else side == "mirrored"
     chosen = [turns[(np.linalg.det(turns) < 0) == mirrored] for turns in rounds]
     return [turns for turns in chosen if len(turns)]
 
 
-def _has_twins(appearance: Appearance) -> bool:
+def turned_over(appearance: Appearance, pose: Pose) -> bool:
+    """Whether a pose is over a right angle from all training poses, of either side."""
+    seen, turn = appearance.orientations, nearest_rotation(pose.matrix, None)
+    seen = np.where(np.linalg.det(seen @ turn)[:, None, None] > 0, seen, seen @ MIRROR)
+    return bool((seen * turn).sum(axis=(1, 2)).max() < 1)  # the trace is 1 + 2 cos(angle)
+
+
+def has_twins(appearance: Appearance) -> bool:
     """Whether the model has a left and a right part. Its mirror image would fit as well, with their labels swapped."""
     frame = appearance.frame
     centres = np.array([frame.mean.points[part].mean(axis=0) for part in frame.parts]) @ appearance.orientations[0]
