@@ -32,15 +32,19 @@ def main(words: Sequence[str] | None = None) -> int:
         arguments = _parser(words[0] if words else "").parse_args(words)
         with quiet_libraries():
             return int(arguments.run(arguments))
-    except InputError as error:
-        complain(str(error))
-        return BAD_INPUT
-    except (OSError, MemoryError) as error:
+    except (Exception, KeyboardInterrupt) as error:
+        if _was_stopped(error):
+            complain("Stopped. Nothing was left half written.")
+            return INTERRUPTED
+        if not isinstance(error, InputError | OSError | MemoryError):
+            raise
         complain(explain(error))
-        return FAILED
-    except KeyboardInterrupt:
-        complain("Stopped. Nothing was left half written.")
-        return INTERRUPTED
+        return BAD_INPUT if isinstance(error, InputError) else FAILED
+
+
+def _was_stopped(error: BaseException | None) -> bool:
+    """An import or a clean-up that Ctrl-C cuts into raises an error of its own."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _was_stopped(error.__context__))
 
 
 def _parser(chosen: str) -> argparse.ArgumentParser:
