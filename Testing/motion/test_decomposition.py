@@ -26,6 +26,16 @@ def test_each_bulge_is_one_event_at_its_time_and_place_with_its_size(heart, deco
         assert 4 <= event.last_frame - event.first_frame <= 10
 
 
+@pytest.mark.parametrize(("margin", "listed"), [(0, False), (8, True)])
+def test_what_lies_half_outside_the_picture_is_no_event(heart, decomposed, margin, listed):
+    event = decomposed.events[0]
+    size = np.linalg.norm(heart.abnormal[event.peak_frame], axis=-1)
+    col = np.unravel_index(size.argmax(), size.shape)[1]
+    seen = np.s_[: col + margin] if 2 * col > size.shape[1] else np.s_[col - margin + 1 :]
+    cut = motion.decompose(heart.frames[:, :, seen], heart.spacing, reference=0)
+    assert any(abs(other.peak_frame - event.peak_frame) < 3 for other in cut.events) == listed
+
+
 def test_both_parts_match_the_truth_up_to_the_border_and_do_not_fold(heart, decomposed):
     assert relative_error(decomposed.abnormal, heart.abnormal) < 0.3
     assert relative_error(decomposed.normal, heart.normal) < 0.07

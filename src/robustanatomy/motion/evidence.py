@@ -13,7 +13,7 @@ WINDOW_KNOTS = 1.5  # the deviation of the Gaussian window
 DETAIL_KNOTS = 0.15  # finer differences are noise; those wider than the window are brightness
 GAINS = np.array([1, 1.5], np.float32)  # where texture is weak, the registration finds only part of a motion
 MOST_MISFIT = 0.2  # of the usual picture's energy; with more left over, this is other tissue and not the same moved
-LEAST_IN_VIEW = 0.7  # share of the window; tissue that left the view proves nothing
+LEAST_IN_VIEW = 0.68  # share of a whole window; at the picture's edge, tissue that comes and goes passes for motion
 
 
 def evidence(registration: Registration, normal: np.ndarray, peers: np.ndarray, at: tuple[int, int, int]) -> float:
@@ -44,15 +44,14 @@ def evidence(registration: Registration, normal: np.ndarray, peers: np.ndarray, 
     )
     crop = clip.standardised(frames, np.s_[top : bottom + 1, left : right + 1])
     patches, inside = Sampler(crop).at(row - top, col - left)
-    window = np.outer(down, across)
     weight = (
-        window
+        np.outer(down, across)
         * clip.weight[rows[:, None], cols]
         * inside[own]
         * inside[own + len(rare)]
         * (inside[:own].mean(axis=0) > 0.5)
     )
-    if weight.sum() < LEAST_IN_VIEW * window.sum():
+    if weight.sum() < LEAST_IN_VIEW * 2 * np.pi * WINDOW_KNOTS**2 * grid.step.prod():
         return 0.0
     step = float(grid.step.mean())
     detail = blur(patches, DETAIL_KNOTS * step) - blur(patches, WINDOW_KNOTS * step)
