@@ -72,6 +72,10 @@ def test_an_island_and_a_hole_are_mended_in_the_type_of_the_input():
     np.testing.assert_array_equal(case.labels[0].voxels, truth(SPECKLED))
 
 
+def test_a_change_of_a_few_voxels_is_not_reported_as_nothing():
+    assert "by 40.5 cubic mm" in replace(repaired(), cases=(result(SPECKLED),)).finding
+
+
 def test_a_kept_case_is_listed_but_stays_as_it_was():
     case = result(KEPT)
     assert case.kept and case.changes[0].kind == "leak" and not case.distance_mm.any()

@@ -71,8 +71,9 @@ class Repair:
         if not changed:
             return f"None of the {len(self.cases)} cases was changed."
         volume_ml = sum(case.changed_mm3 for case in changed) / 1000
+        volume = f"{volume_ml:,.2f} ml" if volume_ml >= 0.1 else f"{1000 * volume_ml:.3g} cubic mm"
         return (
-            f"Repair changed {len(changed)} of {len(self.cases)} cases, by {volume_ml:,.2f} ml in all; "
+            f"Repair changed {len(changed)} of {len(self.cases)} cases, by {volume} in all; "
             f"the most suspect is {changed[0].name}."
         )
 

@@ -24,9 +24,10 @@ WALL = (0.08, 0.16)  # the heights between which a region's wall is compared wit
 ON_SURFACE, FOOT_REACH = 0.05, 0.45
 CREASE_ANGLE = 0.25  # radians; a sound organ is convex, and seldom turns outwards by more
 CLEAR_CREASE = 0.6  # share of the wall; no sound region of five kinds of organ reached it
-# The evidence is the sum of the crease and of two logarithms. Its weights and thresholds come from a logistic fit to
+# The evidence adds the crease to logarithms of ratios. Its weights and thresholds are rounded from a logistic fit to
 # 620 regions of sound and spoilt hippocampi, kidneys, ankles, and heads and necks.
 CREASE_WEIGHT, GAIN_WEIGHT = 1.5, 0.5
+STILL_ODD, STILL_ODD_WEIGHT = 0.2, 2.0  # a part that is still odd once mended has probably lost the wrong region
 RARE_EVIDENCE, COMMON_EVIDENCE = 1.35, 1.05  # as in the search, less is asked where most cases are damaged
 
 
@@ -102,8 +103,9 @@ def _evidence(suspect: _Suspect, norm: _Norm, case: int) -> np.ndarray:
     evidence = np.where(suspect.creases > CLEAR_CREASE, np.inf, CREASE_WEIGHT * suspect.creases)
     if suspect.whole is not None:
         (surprise,), (deviation,) = norm.measure(suspect.whole[None], np.array([case]))
-        evidence[0] += np.log(surprise / np.median(norm.surprises))
-        evidence[0] += GAIN_WEIGHT * np.log(deviation / norm.deviations[case])
+        before, after = np.log(np.array([surprise, norm.surprises[case]]) / np.median(norm.surprises))
+        gain = np.log(deviation / norm.deviations[case])
+        evidence[0] += before + GAIN_WEIGHT * gain - STILL_ODD_WEIGHT * max(after - STILL_ODD, 0)
     return evidence
 
 
