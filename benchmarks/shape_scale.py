@@ -28,8 +28,9 @@ def _steps(cases: list[shape.Case], points: int) -> dict[str, Timing]:
     return {
         "Correspond and repair": repair,
         "Model": model,
-        "Evaluate": timed(lambda: shape.evaluate(model.result), repeats=2),
+        "Evaluate": timed(lambda: shape.evaluate(model.result), repeats=5),
         "Recover, robust": timed(lambda: shape.recover(given, triangles)),
-        "Recover, rkpca": timed(lambda: shape.recover(given, triangles, "rkpca")),
+        "Recover, rkpca": timed(lambda: shape.recover(given, triangles, "rkpca"), repeats=3),
+        "Project": timed(lambda: shape.project(model.result, cases)),
         "100 shapes along the modes": timed(lambda: [model.result.shape_at(np.ones(3)) for _ in range(100)], repeats=2),
     }

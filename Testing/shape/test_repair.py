@@ -8,6 +8,7 @@ from shape_samples import SETTINGS, blobs, cases, dice, part_surface, sphere, wi
 from robustanatomy import shape
 from robustanatomy.errors import InputError
 from robustanatomy.shape.mending import Mended
+from robustanatomy.shape.procrustes import Pose
 from robustanatomy.shape.review import review
 from robustanatomy.shape.targets import Target
 
@@ -99,7 +100,9 @@ def test_the_review_clears_a_sound_end_that_the_search_cut_off_and_upholds_a_lea
     given[1] += 8 * ball.points * (ball.points[:, :1] > 0.8)
     targets = [[Target.of(replace(ball, points=points))] for points in given]
     found, mean = Mended(repaired, flagged, 2.0 * flagged.any(axis=1)), replace(ball, points=repaired.mean(axis=0))
-    points, upheld = review(given, found, [mean], targets, np.zeros((12, 1)), 1.0, map)
+    points, upheld = review(
+        given, found, [mean], targets, [Pose(np.eye(3), np.zeros((1, 3)))] * 12, np.zeros((12, 1)), 1.0, map
+    )
     assert np.flatnonzero(upheld.flagged.any(axis=1)).tolist() == np.flatnonzero(upheld.suspicion > 1).tolist() == [1]
     np.testing.assert_array_equal(upheld.points[:2], [points[0], repaired[1]])
     np.testing.assert_allclose(targets[0][0].project(points[0]), points[0], atol=0.1)

@@ -172,11 +172,10 @@ def _fit_all(
                 list(zip(np.split(pose.inverse()(own), ends), np.split(flags, ends), strict=True))
                 for pose, own, flags in zip(poses, mended.points, mended.flagged, strict=True)
             ]
-    moved = [[part and part.moved(pose) for part in case] for case, pose in zip(targets, poses, strict=True)]
     points = np.where(missing[..., None], mended.points, points)
     columns = zip(zip(*targets, strict=True), zip(*part_poses, strict=True), surfaces, strict=True)
     strange = np.column_stack([strangeness(*column, mapper) for column in columns])
-    return *review(points, mended, surfaces, moved, strange, settings.sensitivity, mapper), strange > 1
+    return *review(points, mended, surfaces, targets, poses, strange, settings.sensitivity, mapper), strange > 1
 
 
 def _fit_case(

@@ -82,10 +82,12 @@ def adjacency(triangles: np.ndarray, count: int) -> csr_matrix:
 
 def averaging(triangles: np.ndarray, count: int) -> csr_matrix:
     """The matrix that replaces each point's value with the mean of its own and its neighbours'."""
-    from scipy.sparse import diags, identity
+    from scipy.sparse import identity
 
-    ring = adjacency(triangles, count) + identity(count, np.float32)
-    return (diags(1 / np.diff(ring.indptr)) @ ring).tocsr()
+    ring = adjacency(triangles, count) + identity(count, np.float32, "csr")
+    sizes = np.diff(ring.indptr)
+    ring.data = np.repeat(1 / sizes, sizes)
+    return ring
 
 
 def edge_lengths(surface: Surface) -> csr_matrix:

@@ -16,7 +16,7 @@ from .deformation import Template, cast, fit
 from .mending import Mended
 from .mesh import Surface, components, dot, lengths, normals, radius_of, unit
 from .prediction import Predictor
-from .procrustes import fit_pose
+from .procrustes import Pose, fit_pose
 from .targets import Target, search_tree
 
 # Lengths are in radii of a sphere with the part's area.
@@ -45,22 +45,22 @@ def review(
     mended: Mended,
     surfaces: list[Surface],
     targets: Sequence[Sequence[Target | None]],
+    poses: Sequence[Pose],
     strangeness: np.ndarray,
     sensitivity: float,
     mapper: Mapper,
 ) -> tuple[np.ndarray, Mended]:
-    """The points and their mending, without the regions that do not convince. All is in the templates' frame.
+    """The points and their mending, without the regions that do not convince.
 
-    A part whose strangeness (n, parts) is above 1 is left as it is, and its case ranks first.
+    Poses take the targets to the templates' frame, where all else is. A part whose strangeness (n, parts) is above 1
+    is left as it is, and its case ranks first.
     """
     points, repaired, flagged = points.copy(), mended.points.copy(), mended.flagged.copy()
     ends, findings = np.cumsum([0, *(len(surface.points) for surface in surfaces)]), []
     for part, surface in enumerate(surfaces):
         own, having = slice(*ends[part : part + 2]), [case for case, row in enumerate(targets) if row[part]]
         if cases := [case for case in having if flagged[case, own].any()]:
-            items = [
-                (points[case, own], repaired[case, own], flagged[case, own], targets[case][part]) for case in cases
-            ]
+            items = [(points[i, own], repaired[i, own], flagged[i, own], targets[i][part], poses[i]) for i in cases]
             norm = _Norm(repaired[having, own], surface)
             suspects = run_all(partial(_examine, template=Template.of(surface)), items, mapper=mapper)
             for case, suspect in zip(cases, suspects, strict=True):
@@ -109,9 +109,9 @@ def _evidence(suspect: _Suspect, norm: _Norm, case: int) -> np.ndarray:
     return evidence
 
 
-def _examine(item: tuple[np.ndarray, np.ndarray, np.ndarray, Target], template: Template) -> _Suspect:
-    given, repaired, flagged, target = item
-    mended = Surface(repaired, template.surface.triangles)
+def _examine(item: tuple[np.ndarray, np.ndarray, np.ndarray, Target, Pose], template: Template) -> _Suspect:
+    given, repaired, flagged, target, pose = item
+    mended, target = Surface(repaired, template.surface.triangles), target.moved(pose)
     number = np.full(len(flagged), -1)
     number[flagged] = components(mended.subset(flagged).triangles, flagged.sum())
     rise = dot(given - repaired, normals(repaired, mended.triangles))
