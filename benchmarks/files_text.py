@@ -21,7 +21,7 @@ from .files_text_trials import CODECS, SHADES, is_readable, make_trial
 from .harness import Row
 from .motion_data import real_clip, sunnybrook
 
-SEEDS, PHANTOM_SEEDS = range(9000, 9120), range(9000, 9012)
+SEEDS, PHANTOM_SEEDS = range(12000, 12120), range(12000, 12012)
 FONTS = ("LiberationSans-Regular.ttf", "DejaVuSans-Bold.ttf", "LiberationMono-Regular.ttf", "DejaVuSerif.ttf")
 
 

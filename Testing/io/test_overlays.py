@@ -143,3 +143,10 @@ def test_a_thin_trace_is_found_when_compression_has_washed_its_colour_out():
     pixels, ink = annotated(frames // 2, (160, 185, 160))
     anatomy = cleaned(pixels[:, None])[1]
     assert anatomy[ink].mean() < 0.01 and anatomy[disc].mean() > 0.95
+
+
+def test_a_coloured_trace_is_followed_across_tissue_that_is_brighter_than_it():
+    frames, _ = scan(True)
+    frames[:, 140:, 100:170] = 255
+    pixels, ink = annotated(frames, "lime")
+    assert cleaned(pixels[:, None])[1][ink].mean() < 0.01

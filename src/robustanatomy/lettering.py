@@ -14,6 +14,7 @@ from PIL import Image
 SAMPLES = 24  # pictures; enough to average noise away, and to see all the ground that a trace sweeps
 # Scores. The weights below and these bars were set on other trials than benchmarks/files_text.py reports.
 CERTAIN, POSSIBLE = 0.9, 0.34  # no tissue there reaches the first, and little writing falls short of the second
+LIKELY = 0.65  # as good as certain, once there is certain writing somewhere in the picture
 POSSIBLE_HEADLINE = 0.55  # large letters are rare, and a blur of their size is costly
 FINE, FINEST = 0.75, 1.9  # weights of the mean's ripples against the deviation's; scanners blur the finest away
 # What else explains a ripple.
@@ -42,30 +43,17 @@ class Lettering:
         """From grey (..., rows, cols)."""
         stack = np.nan_to_num(sample(pictures, pictures.ndim - 2).astype(np.float32), posinf=0, neginf=0)
         shape = stack.shape[1:]
-        found = cls(np.zeros(shape, bool), np.zeros(shape, bool))
-        span = np.ptp(np.percentile(stack[::4, ::2, ::2], [0.5, 99.5])) or np.ptp(stack)
-        if span and min(shape) > 1:
-            for mean, deviation in _shrunk(stack.mean(axis=0) / np.float32(span), stack.std(axis=0) / np.float32(span)):
-                outline = np.hypot(*np.gradient(_mean(_mean(mean, 3, 3), 5, 5)))
-                explained = FLICKER * deviation + OUTLINE * outline + INVISIBLE
-                bar = POSSIBLE if mean.shape == shape or HEADLINE * max(mean.shape) > LETTER else POSSIBLE_HEADLINE
-                for turn in (np.asarray, np.transpose):
-                    found._add(_score(turn(mean), turn(deviation), turn(explained)), bar, turn)
-        return found
-
-    def _add(self, score: np.ndarray, bar: float, turn: Callable[[np.ndarray], np.ndarray]) -> None:
-        def mark(mask: np.ndarray, core: np.ndarray, margin: tuple[int, int]) -> None:
-            mask |= _resized(turn(slide(np.maximum, core, *margin)), mask.shape, Image.Resampling.NEAREST)
-
-        if (possible := score > bar).any():
-            mark(self.possible, possible, WIDE)
-        if (certain := score > CERTAIN).any():
-            from scipy import ndimage
-
-            # The rest of a line goes with its clearest word.
-            rows = slide(np.maximum, certain.max(axis=1, keepdims=True), TIGHT[0], 1)
-            line = rows & slide(np.maximum, possible, 1, WORD)
-            mark(self.certain, ndimage.binary_propagation(certain, mask=line) & possible, TIGHT)
+        certain, possible = np.zeros(shape, bool), np.zeros(shape, bool)
+        scores = list(_scores(stack))
+        written_on = any(score.max() > CERTAIN for score, _ in scores)
+        for score, turn in scores:
+            headline = score.size < certain.size and HEADLINE * max(score.shape) < LETTER
+            if (band := score > (POSSIBLE_HEADLINE if headline else POSSIBLE)).any():
+                possible |= _resized(turn(slide(np.maximum, band, *WIDE)), shape, Image.Resampling.NEAREST)
+            if written_on and (words := score > (CERTAIN if headline else LIKELY)).any():
+                lines = slide(np.maximum, _whole_lines(words, band), *TIGHT)
+                certain |= _resized(turn(lines), shape, Image.Resampling.NEAREST)
+        return cls(certain, possible)
 
 
 def sample(stack: np.ndarray, axes: int = 1) -> np.ndarray:
@@ -85,6 +73,25 @@ def slide(combine: np.ufunc, pictures: np.ndarray, rows: int, cols: int) -> np.n
                 combine(pictures, padded[..., shift : shift + length, :], out=pictures)
         pictures = pictures.swapaxes(-1, -2)
     return pictures
+
+
+def _scores(stack: np.ndarray) -> Iterator[tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]]:
+    """One for each size and direction of writing, with what turns it back."""
+    span = np.float32(np.ptp(np.percentile(stack[::4, ::2, ::2], [0.5, 99.5])) or np.ptp(stack))
+    if span and min(stack.shape[1:]) > 1:
+        for mean, deviation in _shrunk(stack.mean(axis=0) / span, stack.std(axis=0) / span):
+            outline = np.hypot(*np.gradient(_mean(_mean(mean, 3, 3), 5, 5)))
+            explained = FLICKER * deviation + OUTLINE * outline + INVISIBLE
+            for turn in (np.asarray, np.transpose):
+                yield _score(turn(mean), turn(deviation), turn(explained)), turn
+
+
+def _whole_lines(words: np.ndarray, band: np.ndarray) -> np.ndarray:
+    """The rest of a line goes with its clearest word."""
+    from scipy import ndimage
+
+    rows = slide(np.maximum, words.max(axis=1, keepdims=True), TIGHT[0], 1)
+    return band & ndimage.binary_propagation(words, mask=rows & slide(np.maximum, band, 1, WORD))
 
 
 def _shrunk(mean: np.ndarray, deviation: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

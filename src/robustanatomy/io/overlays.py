@@ -75,8 +75,9 @@ def _anatomy(pixels: np.ndarray, text: np.ndarray, picture: np.ndarray | None) -
     ground = slide(np.maximum, slide(np.minimum, bright, stroke, stroke), stroke, stroke)
     ink, chroma = bright - ground, _chroma(some)
     own_tint = float(np.median(chroma[0][bright[0] >= COLOURED * bright[0].max()]))
-    coloured = (chroma > max(TINTED * span, OWN_TINT * own_tint)) & (ink > INK_CONTRAST)
-    traces = _traces(coloured | ((ink > TRACE_CONTRAST) & (bright > TRACE_BRIGHTNESS)), coloured, stroke)
+    coloured = chroma > max(TINTED * span, OWN_TINT * own_tint)
+    strong = (coloured & (ink > INK_CONTRAST)) | ((ink > TRACE_CONTRAST) & (bright > TRACE_BRIGHTNESS))
+    traces = _traces(strong, coloured, stroke)
     if picture is None and not (text.any() or traces.any()):
         return None
     change = np.ptp(ground, axis=0)
@@ -96,7 +97,7 @@ def _chroma(pixels: np.ndarray) -> np.ndarray:
 
 
 def _traces(strong: np.ndarray, coloured: np.ndarray, stroke: int) -> np.ndarray:
-    """The ground that they sweep, from the ink of each frame."""
+    """The ground that they sweep, from the strong ink and the colour of each frame."""
     near_edge = np.abs(np.linspace(-0.5, 0.5, strong.shape[1]))[:, None] > 0.5 - EDGE_BAND
     swept = np.zeros(strong.shape[1:], bool)
     if not (strong & near_edge).any():
@@ -115,7 +116,7 @@ def _traces(strong: np.ndarray, coloured: np.ndarray, stroke: int) -> np.ndarray
                     swept[box] |= pieces[box] == number
     # Compression and bright tissue break a trace up. The short pieces lie in the same strip as the long ones.
     strip = ndimage.maximum_filter(swept.any(axis=1), len(swept) // 10 | 1)
-    swept |= strong.max(axis=0) & strip[:, None]
+    swept |= (strong | coloured).max(axis=0) & strip[:, None]
     return ndimage.maximum_filter(ndimage.grey_closing(swept, 2 * stroke + 1), stroke + 2)
 
 

@@ -13,7 +13,7 @@ from ..parallel import run_all
 from . import pictures
 from .html import Html, figure, note, row, tag
 from .movies import Movies
-from .veil import Veil
+from .veil import Veil, drawn_area
 
 SHEET_PIXELS, SHEET_QUALITY = 9_000_000, 60  # about 1.5 MB of JPEG; phones decode no more than 16 million pixels
 FINE_QUALITY = 85  # a small sheet can afford it, and its tiles are enlarged most
@@ -35,6 +35,7 @@ class Panels:
     window: tuple[float, float]
     hottest: float
     veils: list[Veil]  # of each slice
+    area: np.ndarray | None  # (rows, cols): what is drawn, unless all is
 
     @classmethod
     def of(cls, analysis: motion.CineAnalysis, movies: Movies) -> "Panels":
@@ -43,7 +44,7 @@ class Panels:
         # A pixel at least, so that what is left of noise never glows.
         hottest = max(*(float(part.abnormality.max()) for part in analysis.slices), min(view.spacing))
         veils = [Veil.following(cine.doubtful, part) for part in analysis.slices]
-        return cls(analysis, movies, view, pictures.window(cine.frames), hottest, veils)
+        return cls(analysis, movies, view, pictures.window(cine.frames), hottest, veils, drawn_area(cine))
 
     @property
     def judged(self) -> bool:
@@ -81,10 +82,7 @@ class Panels:
         return self.view.size(self.view(self.analysis.cine.frames).shape, longest)
 
     def _fitted(self, values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-        anatomy, doubtful = self.analysis.cine.anatomy, self.analysis.cine.doubtful
-        if anatomy is not None:  # under the veil, the mask's own holes could spell the letters
-            values = values * (anatomy if doubtful is None else anatomy | doubtful)
-        picture = Image.fromarray(self.view(values))
+        picture = Image.fromarray(self.view(values if self.area is None else values * self.area))
         return np.asarray(picture.resize(size, Image.Resampling.BILINEAR))
 
 

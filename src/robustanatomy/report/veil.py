@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from .. import motion
+from ..lettering import LARGEST_LETTER, slide
 
 CELLS, SMALLEST_CELL = 20, 7  # along the longer side, and in pixels: a letter is left with about one grey value
 SOFT_EDGE = 0.25  # cells
@@ -41,3 +42,12 @@ class Veil:
         picture = Image.fromarray(grey)
         coarse = picture.resize(self.cells, Image.Resampling.BILINEAR).resize(picture.size, Image.Resampling.BICUBIC)
         return np.asarray(Image.composite(coarse, picture, self.opacity))
+
+
+def drawn_area(cine: motion.Cine) -> np.ndarray | None:
+    """The anatomy with its holes filled under the veil, where their shapes could spell a name."""
+    if cine.anatomy is None or cine.doubtful is None:
+        return cine.anatomy
+    side = int(LARGEST_LETTER * max(cine.anatomy.shape)) | 1
+    closed = slide(np.minimum, slide(np.maximum, np.pad(cine.anatomy, side), side, side), side, side)
+    return cine.anatomy | (cine.doubtful & closed[side:-side, side:-side])
