@@ -127,7 +127,7 @@ def test_the_same_text_is_found_however_the_axes_are_stored():
     frames = lettered(scan(True)[0], "QUILLFEATHER", (30, 80), 255)[0]
     upright, turned = Lettering.of(frames), Lettering.of(frames.swapaxes(1, 2)[:, ::-1])
     assert upright.certain.any()
-    for mask, other in zip(vars(upright).values(), vars(turned).values(), strict=True):
+    for mask, other in ((upright.certain, turned.certain), (upright.possible, turned.possible)):
         assert np.mean(mask != other[::-1].T) < 0.002
 
 

@@ -64,3 +64,11 @@ def test_a_caption_on_every_slice_is_blurred_even_at_the_edge_of_the_crop_and_a_
     captioned = [np.moveaxis(lettered(scan, name, (54, 40), 255)[0], 0, axis) for name in NAMES]
     assert finest(*map(cut, captioned)) > 100
     assert finest(*(cut.scan(each, (0, 255)) for each in captioned)) < 20
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_noise_beside_an_organ_is_not_taken_for_a_caption(axis):
+    grid, organ = Grid.upright((48,) * 3), np.linalg.norm(np.indices((48,) * 3) - 24, axis=0) < 13
+    scan = np.random.default_rng(0).normal(40 + 160 * organ, 12).clip(0, 255).astype(np.uint8)
+    cut = Cut.through(grid, grid.to_lps(np.full(3, 24)), axis, 20)
+    assert np.array_equal(cut.scan(scan, (0, 255)), cut(scan))

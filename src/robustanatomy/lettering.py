@@ -33,10 +33,11 @@ HEADLINE, LARGEST_LETTER = 0.07, 0.12
 
 @dataclass(frozen=True, eq=False)
 class Lettering:
-    """Masks (rows, cols)."""
+    """The masks are (rows, cols)."""
 
     certain: np.ndarray  # tight, for an analysis, which must lose no tissue
     possible: np.ndarray  # generous, for pictures, which must show no name
+    clearest: float  # the highest score
 
     @classmethod
     def of(cls, pictures: np.ndarray) -> "Lettering":
@@ -45,15 +46,15 @@ class Lettering:
         shape = stack.shape[1:]
         certain, possible = np.zeros(shape, bool), np.zeros(shape, bool)
         scores = list(_scores(stack))
-        written_on = any(score.max() > CERTAIN for score, _ in scores)
+        clearest = max((float(score.max()) for score, _ in scores), default=0.0)
         for score, turn in scores:
             headline = score.size < certain.size and HEADLINE * max(score.shape) < LETTER
             if (band := score > (POSSIBLE_HEADLINE if headline else POSSIBLE)).any():
                 possible |= _resized(turn(slide(np.maximum, band, *WIDE)), shape, Image.Resampling.NEAREST)
-            if written_on and (words := score > (CERTAIN if headline else LIKELY)).any():
+            if clearest > CERTAIN and (words := score > (CERTAIN if headline else LIKELY)).any():
                 lines = slide(np.maximum, _whole_lines(words, band), *TIGHT)
                 certain |= _resized(turn(lines), shape, Image.Resampling.NEAREST)
-        return cls(certain, possible)
+        return cls(certain, possible, clearest)
 
 
 def sample(stack: np.ndarray, axes: int = 1) -> np.ndarray:

@@ -15,6 +15,7 @@ from .veil import Veil
 
 SIDE = 320
 LINE = 2  # pixels
+CAPTION = 0.55  # the score that a caption reaches where slices differ, and noise beside an organ does not
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,8 @@ class Cut:
         rows, cols = (own for own in self.index if isinstance(own, slice))
         top, left = (max(own.start - max(WIDE), 0) for own in (rows, cols))  # so that the crop cuts no word short
         stack = np.moveaxis(voxels, axis, 0)[:, top : rows.stop + max(WIDE), left : cols.stop + max(WIDE)]
-        shown = Veil.over(Lettering.of(stack).possible)(pictures.grey(stack[level], *window))
+        text = Lettering.of(stack)
+        shown = Veil.over(text.possible & (text.clearest > CAPTION))(pictures.grey(stack[level], *window))
         return self.view(shown[rows.start - top : rows.stop - top, cols.start - left : cols.stop - left])
 
     def draw(self, ground: np.ndarray, outlines: Sequence[tuple[np.ndarray, str]], side: int = SIDE) -> Image.Image:
