@@ -138,8 +138,7 @@ def _caveats(analysis: motion.CineAnalysis) -> list[str]:
         "Abnormal means rare within this clip, not diseased: a defect on every beat counts as normal. ",
         "" if cine.spacing_known else "The pixel spacing is unknown, so lengths are in pixels (px). ",
         "The frame time is unknown, so times are in frames. " if cine.times_s is None else "",
-        "" if cine.anatomy is None else "Burned-in text and traces were left out, and are dark in the pictures. ",
-        "Patches that may hold text are blurred in the pictures." if np.any(cine.doubtful) else "",
+        "" if cine.anatomy is None else "Burned-in text and traces were left out, and are dark in the pictures.",
     ]
 
 

@@ -51,7 +51,8 @@ class Panels:
         return self.analysis.verdict is motion.Verdict.JUDGED
 
     def captions(self) -> list[tuple[str, object]]:
-        original = ("Original", "the scan." + " A ring marks an event." * bool(self.analysis.events))
+        blurred = ", blurred where it may hold text" * any(veil.opacity is not None for veil in self.veils)
+        original = ("Original", f"the scan{blurred}." + " A ring marks an event." * bool(self.analysis.events))
         if not self.judged:
             key = pictures.SIGNED.key(f"\u2212{AREA_RANGE:.0%}", f"+{AREA_RANGE:.0%}")
             moved = ("Motion", "one frame, moved as measured.")
