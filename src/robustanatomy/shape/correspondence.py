@@ -28,6 +28,7 @@ from .targets import Target, case_targets, main_pieces, tidied
 # Of fitting and mending, each with the mean of the round before as its template. The last starts from the mended
 # shapes, and trusts all that was not flagged.
 ROUNDS = 3
+WIDESPREAD = 0.05  # with over this share of all points flagged, damage blurs the first templates: one round more
 
 Earlier = list[tuple[np.ndarray, np.ndarray]]  # a case's mended points and flags, for each part
 
@@ -155,9 +156,11 @@ def _fit_all(
     ends = np.cumsum(counts)[:-1]
     missing = np.repeat([[part is None for part in case] for case in targets], counts, axis=1)
     earlier: Sequence[Earlier | None] = [None] * len(targets)
-    for turn in range(ROUNDS):
+    left, done = ROUNDS, 0.0
+    for turn in range(ROUNDS + 1):
+        share = (1 - done) / left
         match = partial(_fit_case, templates=run_all(Template.of, surfaces))
-        step = portion(progress, turn / ROUNDS, (turn + 0.8) / ROUNDS)
+        step = portion(progress, done, done + 0.8 * share)
         fitted = run_all(match, zip(targets, part_poses, earlier, strict=True), "Matching points", step, mapper)
         points = np.array([pose(own) for pose, (own, _) in zip(poses, fitted, strict=True)])
         mended = mend(points, triangles, missing, np.array([doubted for _, doubted in fitted]), settings.sensitivity)
@@ -167,7 +170,12 @@ def _fit_all(
             Surface(p(own).mean(axis=0), s.triangles) for p, own, s in zip(placed, parts, surfaces, strict=True)
         ]
         part_poses = [[pose.then(own[case]) for own in placed] for case, pose in enumerate(poses)]
-        if turn == ROUNDS - 2:
+        if turn == 0 and (mended.flagged & ~missing).mean() > WIDESPREAD:
+            left += 1
+        left, done = left - 1, done + share
+        if not left:
+            break
+        if left == 1:
             earlier = [
                 list(zip(np.split(pose.inverse()(own), ends), np.split(flags, ends), strict=True))
                 for pose, own, flags in zip(poses, mended.points, mended.flagged, strict=True)
