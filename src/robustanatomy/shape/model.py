@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 LINEAR_LIMIT = 3.0  # standard deviations
 ROBUST_ROUNDS = 3
-OUTLIER = 3.0  # times the median residual
+OUTLIER = 6.0  # times the median residual; less takes true detail for outliers
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +120,7 @@ class ShapeModel:
     def _predictors(self) -> list[tuple[np.ndarray, Predictor]]:
         owns = [np.flatnonzero(self.part_of_point == part) for part in range(len(self.parts))]
         learnt = [Predictor.learn(self.shapes[:, own].astype(float), self.mean[own]) for own in owns]
-        return [(own, predictor.evenly_weighted()) for own, predictor in zip(owns, learnt, strict=True)]
+        return [(own, predictor.following()) for own, predictor in zip(owns, learnt, strict=True)]
 
     @cached_property
     def _span(self) -> Span:

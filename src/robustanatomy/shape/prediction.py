@@ -12,6 +12,7 @@ from .procrustes import Pose, fit_pose
 NODES = 250  # enough to fix some fifty coefficients, however many points a piece has
 MOST_MODES = 40
 RIDGE = 0.1  # of a shape's squared deviation from the mean; the best of a broad optimum, by leave-one-out
+FOLLOWING_RIDGE = 0.03  # the same where the whole shape is seen
 AFFINE_FREEDOM = 4.0  # variance of each affine term, in squared deviations
 POOLED = 0.2  # the share of a node's scatter that is the average over all nodes and directions
 FADING = 0.06  # a residual is continued this far into a hole, as a share of the root of the area
@@ -26,6 +27,7 @@ class Predictor:
     scores: np.ndarray  # (n, r)
     nodes: np.ndarray  # indices of the points that a fit looks at
     precisions: np.ndarray  # (m, 3, 3): how closely each node follows the mean, in each direction
+    ridge: float = RIDGE
 
     @classmethod
     def learn(cls, shapes: np.ndarray, mean: np.ndarray, nodes: np.ndarray | None = None) -> "Predictor":
@@ -50,9 +52,9 @@ class Predictor:
         precisions = np.linalg.inv((1 - POOLED) * scatter + POOLED * np.eye(3))
         return cls(mean, np.concatenate([modes, affine]), vectors * values / spread, nodes, precisions)
 
-    def evenly_weighted(self) -> "Predictor":
+    def following(self) -> "Predictor":
         """To follow a whole shape, not to predict a hole in it: points that vary much then matter as much as any."""
-        return replace(self, precisions=np.broadcast_to(np.eye(3), self.precisions.shape))
+        return replace(self, precisions=np.broadcast_to(np.eye(3), self.precisions.shape), ridge=FOLLOWING_RIDGE)
 
     def fit(
         self, shapes: np.ndarray, weights: np.ndarray, left_out: np.ndarray | None = None
@@ -70,7 +72,7 @@ class Predictor:
         prior[:, :rank, :rank] = self.scores.T @ self.scores
         if left_out is not None:
             prior[:, :rank, :rank] -= self.scores[left_out, :, None] * self.scores[left_out, None, :]
-        curvature = prior @ (weights.astype(np.float32) @ products).reshape(-1, size, size) + RIDGE * np.eye(size)
+        curvature = prior @ (weights.astype(np.float32) @ products).reshape(-1, size, size) + self.ridge * np.eye(size)
         force = ((poses(seen) - mean) * weights[..., None]).reshape(len(shapes), -1) @ modes.T
         coefficients = np.linalg.solve(curvature, prior @ force[..., None])[..., 0]
         return poses.inverse()(self.mean + np.tensordot(coefficients, self.modes, 1)), poses
