@@ -63,13 +63,13 @@ class _Pursuit:
         count, real = len(planes.parts_of(matrix)), np.finfo(dtype).dtype
         self.data, self.dual, self.low_rank = (np.empty((count, *matrix.shape), real) for _ in range(3))
         self.target = np.empty((2 * count - 1, *matrix.shape), real)  # M - S + dual, whose singular values are shrunk
+        self.blocks = _row_blocks(*matrix.shape)
         row_sums = self._sweep(partial(self._load, matrix))
         self.size = float(np.trace(self.gram).real)
         self.norm = float(np.sqrt(_eigen(self.gram.astype(dtype))[0][-1]))
         self.threshold = self.norm / FIRST_PENALTY  # 1 / beta
         start = self.threshold / max(self.norm, max(row_sums) / weight)
-        np.multiply(self.data, start, out=self.dual)  # the multiplier, over beta
-        self.target *= 1 + start
+        run_all(partial(self._start, start), self.blocks)
         self.gram *= (1 + start) ** 2
 
     def step(self) -> float:
@@ -95,10 +95,8 @@ class _Pursuit:
                 terms += planes.gram_terms(planes.complete(self.target[:, block]))
             return terms, results
 
-        _, rows, cols = self.data.shape
-        blocks = _row_blocks(rows, cols)
-        threads = min(cores(), len(blocks))
-        shares = run_all(share, [blocks[first::threads] for first in range(threads)])
+        cols, threads = self.data.shape[2], min(cores(), len(self.blocks))
+        shares = run_all(share, [self.blocks[first::threads] for first in range(threads)])
         self.gram = planes.gram(np.sum([terms for terms, _ in shares], axis=0))
         return [result for _, results in shares for result in results]
 
@@ -108,6 +106,10 @@ class _Pursuit:
         self.data[:, block] = planes.parts_of(scaled)
         self.target[: len(self.data), block] = self.data[:, block]
         return float(np.abs(scaled).sum(axis=1).max())
+
+    def _start(self, share: float, block: slice) -> None:
+        np.multiply(self.data[:, block], share, out=self.dual[:, block])  # the multiplier, over beta
+        self.target[:, block] *= 1 + share
 
     def _update(self, factors: list[np.ndarray], block: slice) -> float:
         """Returns the squared error."""
@@ -128,12 +130,15 @@ class _Pursuit:
 
     def parts(self) -> list[np.ndarray]:
         """The low-rank and the sparse part. This ends the iteration."""
-        sparse = self.data
-        sparse += self.dual
-        sparse -= self.target[: len(sparse)]
-        sparse *= _magnitude(self.dual) > 0.999 * self.weight * self.threshold  # exactly 0, where rounding leaves dust
+        run_all(self._leave_sparse, self.blocks)
         del self.dual, self.target
-        return run_all(self._joined, [self.low_rank, sparse])
+        return run_all(self._joined, [self.low_rank, self.data])
+
+    def _leave_sparse(self, block: slice) -> None:
+        sparse, dual = self.data[:, block], self.dual[:, block]
+        sparse += dual
+        sparse -= self.target[: len(sparse), block]
+        sparse *= _magnitude(dual) > 0.999 * self.weight * self.threshold  # exactly 0, where rounding leaves dust
 
     def _joined(self, parts: np.ndarray) -> np.ndarray:
         matrix = np.empty(parts.shape[1:], self.dtype)
