@@ -12,6 +12,7 @@ from robustanatomy.motion.sampling import Sampler
 from robustanatomy.parallel import batches, run_all
 from robustanatomy.progress import Progress, portion
 from robustanatomy.report.movies import Movies
+from robustanatomy.report.player import Panels
 
 ANALYSIS_SHARE = 0.8  # of the time; the rest makes the clips and the report
 BATCH_PIXELS = 100_000  # they stay in the cache
@@ -40,7 +41,7 @@ def decompose(
     analysis = motion.analyse(cine, settings, region=region, progress=portion(progress, 0, ANALYSIS_SHARE))
     progress("Drawing the result", ANALYSIS_SHARE)
     movies = Movies.of(analysis)
-    return Decomposed(analysis, movies, report.motion_page(analysis, movies=movies))
+    return Decomposed(analysis, movies, report.motion_page(analysis, panels=Panels.of(analysis, movies)))
 
 
 def strainMaps(tracking: Tracking, progress: Progress) -> dict[str, tuple[np.ndarray, float]]:

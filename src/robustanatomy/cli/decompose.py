@@ -18,6 +18,7 @@ from ..report.html import count, described
 from ..report.motion_report import motion_page, motion_picture
 from ..report.movies import Movies
 from ..report.pictures import data_url
+from ..report.player import Panels
 from .inputs import find_inputs
 from .options import add_output, add_scheduler, add_settings, settings_from
 from .study import Result, Study
@@ -98,8 +99,9 @@ class Work:
                 sequences.write_results(folder, analysis, vars(movies))
             if self.strain_maps:
                 sequences.write_strain_maps(folder, analysis)
-            write_text(draft / page, motion_page(analysis, case.name, movies))
-            picture = motion_picture(analysis, movies)
+            panels = Panels.of(analysis, movies)
+            write_text(draft / page, motion_page(analysis, case.name, panels))
+            picture = motion_picture(panels)
             picture.save(folder / "overview.png", compress_level=1)
             picture.thumbnail((picture.width, THUMBNAIL_HEIGHT))
             return Result(analysis.finding, motion_tables.study_columns(analysis), page, data_url(picture))

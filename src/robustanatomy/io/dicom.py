@@ -12,6 +12,7 @@ import numpy as np
 from ..errors import InputError
 from ..geometry import Grid
 from .dicom_frames import Frame, read_frames
+from .numbering import pattern_of
 from .paths import DAMAGED, files_in, natural_order
 
 SAME_PLACE_MM = 0.05  # headers round positions to a few decimals
@@ -111,9 +112,9 @@ def _check_no_stubs(files: Sequence[Path]) -> None:
     for file in files:
         names.setdefault(file.parent, set()).add(file.name)
     for folder, own in names.items():
-        patterns = Counter(re.sub(r"\d+", "#", name) for name in own)
+        patterns = Counter(map(pattern_of, own))
         for file in sorted(file for file in folder.iterdir() if file.name not in own):
-            if patterns[re.sub(r"\d+", "#", file.name)] > 1 and file.is_file() and file.stat().st_size < PREAMBLE:
+            if patterns[pattern_of(file.name)] > 1 and file.is_file() and file.stat().st_size < PREAMBLE:
                 raise InputError("it is empty or cut short", DAMAGED, file)
 
 

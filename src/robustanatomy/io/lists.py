@@ -12,6 +12,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..limits import CASES
 from .mesh_sets import part_names
+from .numbering import pattern_of
 from .paths import MESH_SUFFIXES, VOLUME_SUFFIXES, file_name, reading, suffix
 
 # A heading names its column by any of these words, in the singular or plural. The first role that fits is taken.
@@ -124,7 +125,7 @@ def _is_case(cells: list[str], columns: dict[str, list[int]], patterns: dict[str
 
 
 def _pattern(cell: str) -> str:
-    return re.sub(r"\d+", "#", cell.casefold())
+    return pattern_of(cell.casefold())
 
 
 def _could_be_name(cell: str, patterns: set[str]) -> bool:

@@ -44,11 +44,16 @@ class Run:
         return files
 
 
+def pattern_of(name: str) -> str:
+    """Equal for names that differ only in their numbers."""
+    return re.sub(NUMBER, "#", name)
+
+
 def numbered_runs(files: Sequence[Path]) -> dict[str, Run]:
     runs: dict[str, Run] = {}
     for file in files:
         if re.search(NUMBER, file.stem):
-            name = re.sub(NUMBER, "#", file.stem.casefold()) + SAME_KIND.get(file.suffix.lower(), file.suffix.lower())
+            name = pattern_of(file.stem.casefold()) + SAME_KIND.get(file.suffix.lower(), file.suffix.lower())
             runs.setdefault(name, Run(name, [])).files.append(file)
     longest = max((len(run.files) for run in runs.values()), default=0)
     return {name: run for name, run in runs.items() if len(run.files) > max(1, STRAY_SHARE * longest)}

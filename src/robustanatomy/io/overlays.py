@@ -112,7 +112,7 @@ def _traces(strong: np.ndarray, coloured: np.ndarray, stroke: int) -> np.ndarray
             height, width = (side.stop - side.start for side in box)
             if width >= max(TRACE_LENGTH * frame.shape[1], height) and near_edge[box[0]].mean() > 0.5:
                 line = (pieces[box] == number) & frame[box]
-                if coloured[index][box][line].mean() > 0.5 or _is_pen_line(line, lasting[box], stroke):
+                if coloured[index][box][line].mean() > 0.5 or _is_pen_line(line, lasting[box]):
                     swept[box] |= pieces[box] == number
     # Compression and bright tissue break a trace up. The short pieces lie in the same strip as the long ones.
     strip = ndimage.maximum_filter(swept.any(axis=1), len(swept) // 10 | 1)
@@ -120,7 +120,7 @@ def _traces(strong: np.ndarray, coloured: np.ndarray, stroke: int) -> np.ndarray
     return ndimage.maximum_filter(ndimage.grey_closing(swept, 2 * stroke + 1), stroke + 2)
 
 
-def _is_pen_line(line: np.ndarray, lasting: np.ndarray, stroke: int) -> bool:
+def _is_pen_line(line: np.ndarray, lasting: np.ndarray) -> bool:
     """A trace crosses each column once, and its spikes travel. Bright fat is ragged, and stays about where it is."""
     crossings = np.count_nonzero(np.diff(line, axis=0, prepend=False) & line, axis=0)
     return bool((crossings == 1).mean() > ONE_CROSSING and (~lasting[line]).mean() > TRAVELLING)

@@ -43,7 +43,7 @@ class KnotSolver:
     def __init__(self, overlaps: np.ndarray) -> None:
         """overlaps is [component, component, a, i, b, j], as in SplineGrid.weighted_overlaps."""
         rows, cols = overlaps.shape[3], overlaps.shape[5]
-        self.width = width = 2 * cols
+        width = 2 * cols
         # Where each overlap goes in a row's band: its own unknowns against those of itself and the next rows.
         one, other, a, b, j = np.indices((2, 2, REACH + 1, 2 * REACH + 1, cols))
         used = (j + b >= REACH) & (j + b < cols + REACH)
@@ -68,7 +68,7 @@ class KnotSolver:
         count, _, rows, cols = right.shape
         work = np.zeros((rows + REACH, 2, cols, count), np.float32)
         work[:rows] = right.transpose(2, 1, 3, 0)
-        flat, width = work.reshape(-1, count), self.width
+        flat, width = work.reshape(-1, count), 2 * cols
         windows = [flat[row * width : (row + REACH + 1) * width] for row in range(rows)]
         for step, window in zip(self.steps, windows, strict=True):
             window[width:] += step[width:] @ window[:width]

@@ -1,6 +1,7 @@
 """Which peaks of surprise are events, and how far each reaches."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -39,12 +40,13 @@ def find_places(
     """smooth is the pooled residual from the normal motion, and scores its surprise."""
     places, taken = [], np.zeros(scores.shape, bool)
 
+    @cache
     def evidence_at(peak: Peak) -> float:
         usual = peers[peak[0]][scores[peers[peak[0]], *peak[1:]] < USUAL_SCORE]
-        return 0 if taken[peak] or len(usual) < 2 else evidence(registration, normal, usual, peak)
+        return 0 if len(usual) < 2 else evidence(registration, normal, usual, peak)
 
     for peak in _peaks(scores, LEAST_SURPRISE):
-        if evidence_at(peak) >= np.exp(LEAST_PROOF / scores[peak]):
+        if not taken[peak] and evidence_at(peak) >= np.exp(LEAST_PROOF / scores[peak]):
             frames, knots = _extent(smooth, scores, peak, int(CYCLES_SEARCHED * period))
             places.append(Place(frames, knots & ~taken[frames], float(scores[peak])))
             taken[frames] |= knots

@@ -103,7 +103,6 @@ def checked_spacing(spacing: Spacing | None) -> Spacing:
     return float(sides[0]), float(sides[1])
 
 
-@one_blas_thread()
 def register_clip(clip: Clip, spacing: Spacing, reference: int, progress: Progress = silent) -> Registration:
     image = clip.standardised([reference])[0]
     grids = _pyramid(image.shape)

@@ -18,9 +18,9 @@ KINDS = {
 }
 
 
-def motion_page(analysis: motion.CineAnalysis, name: str = "", movies: Movies | None = None) -> str:
-    """Movies save their being made again."""
-    panels = Panels.of(analysis, movies or Movies.of(analysis))
+def motion_page(analysis: motion.CineAnalysis, name: str = "", panels: Panels | None = None) -> str:
+    """Panels save their being made again."""
+    panels = panels or Panels.of(analysis, Movies.of(analysis))
     return page(
         f"Motion analysis of {name}" if name else "Motion analysis",
         analysis.finding,
@@ -32,9 +32,9 @@ def motion_page(analysis: motion.CineAnalysis, name: str = "", movies: Movies | 
     )
 
 
-def motion_picture(analysis: motion.CineAnalysis, movies: Movies | None = None, side: int = 320) -> Image.Image:
+def motion_picture(panels: Panels, side: int = 320) -> Image.Image:
     """The three views of the clearest event, above the abnormal motion through time."""
-    panels = Panels.of(analysis, movies or Movies.of(analysis))
+    analysis = panels.analysis
     frame, number = highlight(analysis)
     width, height = size = panels.size(side)
     picture = Image.new("RGB", (3 * width, height + 90), "white")

@@ -30,6 +30,8 @@ class Veil:
     def following(cls, doubtful: np.ndarray | None, part: motion.Decomposition) -> "Veil":
         """The normal and abnormal views move the reference frame, and any writing on it."""
         mask = np.zeros(part.normal.shape[1:3], bool) if doubtful is None else doubtful.copy()
+        if not mask.any():
+            return cls.over(mask)
         rows, cols = np.nonzero(mask)
         for field in (*part.normal, *part.abnormal[part.abnormality > 0]):
             across, down = np.rint(field[rows, cols] / part.spacing[::-1]).astype(int).T

@@ -38,13 +38,15 @@ def _hand_over(outcome: object, path: Path) -> None:
     """Arrays follow the pickle, so that Slicer can read gigabytes a piece at a time. Pieces of zeros are left out."""
     import numpy as np
 
+    from robustanatomy.parallel import batches
+
     buffers: list[pickle.PickleBuffer] = []
     rest = pickle.dumps(outcome, 5, buffer_callback=buffers.append)
     arrays = [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]
     pieces = [
         (number, piece)
         for number, array in enumerate(arrays)
-        for piece in (np.s_[start : start + PIECE_BYTES] for start in range(0, len(array), PIECE_BYTES))
+        for piece in batches(len(array), PIECE_BYTES)
         if array[piece].max()
     ]
     with path.open("wb") as file:

@@ -7,7 +7,7 @@ there. So the fit is tried many times, each time blind to one side of the part, 
 import numpy as np
 
 from .deformation import Template
-from .mesh import components, dot, lengths, normals, squared_distances
+from .mesh import dot, lengths, normals, squared_distances
 from .procrustes import Pose
 from .targets import Target
 
@@ -84,7 +84,7 @@ def _astray(points: np.ndarray, template: Template, target: Target) -> np.ndarra
     for side in (across > 0, across < 0):
         far = side & (distance > ASTRAY_EDGE)
         if (distance * far).mean() > LEAST_VOLUME:
-            region = components(template.surface.subset(far).triangles, far.sum())
+            region = template.surface.regions(far)[far]
             volumes = np.bincount(region, (distance * (distance > ASTRAY))[far]) / len(points)
             astray[far] = volumes[region] > LEAST_VOLUME
     return astray

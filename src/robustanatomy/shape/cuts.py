@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .mesh import Surface, components, lengths, normals, unit
+from .mesh import Surface, lengths, normals, unit
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -19,8 +19,7 @@ FLAT_COSINE, FLAT_SHARE, FLAT_SAMPLES = 0.995, 0.25, 300
 
 def cut_ends(mended: Surface, given: np.ndarray, flagged: np.ndarray, average: csr_matrix) -> np.ndarray:
     """The mask of the flagged regions that only slide along the wall around them, like a piston."""
-    region = np.full(len(flagged), -1)
-    region[flagged] = components(mended.subset(flagged).triangles, flagged.sum())
+    region = mended.regions(flagged)
     facing, given_facing = normals(mended.points, mended.triangles), normals(given, mended.triangles)
     ends = np.zeros_like(flagged)
     for number in range(region.max() + 1):

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..geometry import Volume
 from .cases import Part
-from .mesh import Surface, area_vectors, components, dot, lengths, normals, radius_of
+from .mesh import Surface, area_vectors, dot, lengths, normals, radius_of
 from .results import Change
 from .targets import ISLAND_SHARE, SEARCH_SLACK, search_tree
 from .voxels import bounding_box, cropped, rasterise
@@ -122,7 +122,7 @@ def _mesh_edits(correction: Correction) -> Iterator[Edit]:
     way = (correction.given - mended.points)[flagged]
     middle = (correction.given + mended.points) / 2
     volumes = dot(way, area_vectors(middle, mended.triangles)[flagged])
-    region = components(mended.subset(flagged).triangles, len(way))
+    region = mended.regions(flagged)[flagged]
     for own in (region == number for number in np.unique(region)):
         x, y, z = np.average(middle[flagged][own], 0, np.abs(volumes[own]) + 1e-12).tolist()
         volume, depth = float(volumes[own].sum()), float(lengths(way[own]).max())

@@ -21,6 +21,12 @@ class Surface:
         triangles = self.triangles[chosen[self.triangles].all(axis=1)]
         return Surface(self.points[chosen], (np.cumsum(chosen) - 1)[triangles])
 
+    def regions(self, chosen: np.ndarray) -> np.ndarray:
+        """For each point, the number of its connected region of chosen points (a mask); -1 where it is not chosen."""
+        numbers = np.full(len(chosen), -1)
+        numbers[chosen] = components(self.subset(chosen).triangles, chosen.sum())
+        return numbers
+
     @property
     def volume_mm3(self) -> float:
         """Negative where the triangles face inwards."""

@@ -14,7 +14,7 @@ import numpy as np
 from ..parallel import Mapper, run_all
 from .deformation import Template, cast, fit
 from .mending import Mended
-from .mesh import Surface, components, dot, lengths, normals, radius_of, unit
+from .mesh import Surface, dot, lengths, normals, radius_of, unit
 from .prediction import Predictor
 from .procrustes import Pose, fit_pose
 from .targets import Target, search_tree
@@ -112,8 +112,7 @@ def _evidence(suspect: _Suspect, norm: _Norm, case: int) -> np.ndarray:
 def _examine(item: tuple[np.ndarray, np.ndarray, np.ndarray, Target, Pose], template: Template) -> _Suspect:
     given, repaired, flagged, target, pose = item
     mended, target = Surface(repaired, template.surface.triangles), target.moved(pose)
-    number = np.full(len(flagged), -1)
-    number[flagged] = components(mended.subset(flagged).triangles, flagged.sum())
+    number = mended.regions(flagged)
     rise = dot(given - repaired, normals(repaired, mended.triangles))
     regions = sorted((number == index for index in range(number.max() + 1)), key=lambda own: -abs(rise[own].sum()))
     creases = _creases(mended, target, regions, [np.sign(rise[own].sum()) for own in regions])
