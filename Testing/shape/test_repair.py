@@ -120,6 +120,14 @@ def test_another_organ_is_named_ranked_first_and_left_as_it_is(kind):
     assert [note.split(":")[0] for note in result.cohort.notes if "another organ" in note] == ["other"]
 
 
+def test_the_finding_names_the_case_that_ranks_first_even_if_it_is_unchanged():
+    meshes = [shape.Case.from_surface(case.name, part_surface(case)) for case in cases(leaks=True)]
+    bone = meshes[0].surfaces[0]
+    result = shape.repair([*meshes, shape.Case.from_surface("other", replace(bone, points=bone.points * 2))], SETTINGS)
+    assert not result.cases[0].changes
+    assert result.finding.endswith("the most suspect is other.")
+
+
 def test_a_leak_in_a_mesh_is_mended_too():
     meshes = [shape.Case.from_surface(case.name, part_surface(case)) for case in cases(leaks=True)]
     first = shape.repair(meshes, SETTINGS).cases[0]

@@ -74,7 +74,7 @@ class Repair:
         volume = f"{volume_ml:,.2f} ml" if volume_ml >= 0.1 else f"{1000 * volume_ml:.3g} cubic mm"
         return (
             f"Repair changed {len(changed)} of {len(self.cases)} cases, by {volume} in all; "
-            f"the most suspect is {changed[0].name}."
+            f"the most suspect is {self.cases[0].name}."
         )
 
 
