@@ -15,7 +15,7 @@ from LongitudinalDecompositionLib.Display import LAYOUT
 from LongitudinalDecompositionLib.Logic import LongitudinalDecompositionLogic
 from LongitudinalDecompositionLib.SelfTest import LongitudinalDecompositionTest
 from LongitudinalDecompositionLib.Widget import LongitudinalDecompositionWidget
-from robustanatomy.scene import startup
+from robustanatomy.scene.interface import startup
 
 __all__ = [
     "LongitudinalDecomposition",

@@ -11,7 +11,7 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 if (_source := Path(__file__).resolve().parents[1] / "src" / "robustanatomy").is_dir():
     sys.path.insert(0, str(_source.parent))
 
-from robustanatomy.scene import startup
+from robustanatomy.scene.interface import startup
 from RobustKernelSSMLib.Display import MODEL_LAYOUT, REVIEW_LAYOUT
 from RobustKernelSSMLib.Logic import RobustKernelSSMLogic
 from RobustKernelSSMLib.SelfTest import RobustKernelSSMTest

@@ -12,10 +12,10 @@ from pydicom.data import get_testdata_file
 from scipy.ndimage import maximum_filter
 
 from robustanatomy import io, motion
-from robustanatomy.io.clips import Clip
-from robustanatomy.io.overlays import grey_cine, to_grey
+from robustanatomy.io.cine.overlays import grey_cine, to_grey
+from robustanatomy.io.cine.raw_clip import RawClip
 from robustanatomy.report import pictures
-from robustanatomy.report.veil import Veil
+from robustanatomy.report.text_blur import TextBlur
 
 from .files_text_trials import CODECS, SHADES, is_readable, make_trial
 from .harness import Row
@@ -62,11 +62,11 @@ def _events() -> Iterator[Row]:
 
 
 def _read(pixels: np.ndarray) -> motion.Cine:
-    return grey_cine(Clip.flat(pixels, None, None))
+    return grey_cine(RawClip.flat(pixels, None, None))
 
 
 def _shown(cine: motion.Cine) -> np.ndarray:
     """The report's original view, before it is shrunk and compressed."""
     assert cine.doubtful is not None
-    veil = Veil.over(cine.doubtful)
+    veil = TextBlur.over(cine.doubtful)
     return np.stack([veil(frame) for frame in pictures.grey(cine.frames[:, 0], *pictures.window(cine.frames))])

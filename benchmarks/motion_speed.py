@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from robustanatomy import lowrank, motion
-from robustanatomy.motion.beltrami import bounded
+from robustanatomy.motion.beltrami.coefficient import bounded
 
 from . import motion_peers as peers
 from .harness import Row, Timing, timed

@@ -9,8 +9,8 @@ from scipy.sparse.csgraph import dijkstra
 
 from robustanatomy import io, shape
 from robustanatomy.geometry import Volume
-from robustanatomy.shape.mesh import edge_lengths, lengths
-from robustanatomy.shape.procrustes import align
+from robustanatomy.geometry.mesh import edge_lengths, lengths
+from robustanatomy.geometry.procrustes import align
 
 PATCHES = 15  # as in section 4.4 of Ma et al.
 

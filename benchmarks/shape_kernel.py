@@ -8,9 +8,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from robustanatomy import shape
-from robustanatomy.shape.kernel import Span
-from robustanatomy.shape.procrustes import align
-from robustanatomy.shape.selection import choose_width, held_out_distance
+from robustanatomy.geometry.procrustes import align
+from robustanatomy.shape.model.cross_validation import choose_width, held_out_distance
+from robustanatomy.shape.model.kernel import Span
 
 from .harness import Row
 from .shape_data import read

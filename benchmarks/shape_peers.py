@@ -9,8 +9,8 @@ from pyrpca import rpca_pcp_ialm
 
 from robustanatomy import shape
 from robustanatomy.geometry import Volume
-from robustanatomy.shape.mesh import farthest_points, lengths
-from robustanatomy.shape.targets import Target
+from robustanatomy.geometry.mesh import farthest_points, lengths
+from robustanatomy.shape.correspondence.targets import Target
 
 from .harness import Row, Timing, timed
 from .shape_data import kidneys, point_error, read, without_points

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.stats import ttest_rel
 
 from robustanatomy import shape
+from robustanatomy.geometry.procrustes import align
 from robustanatomy.parallel import thread_map
-from robustanatomy.shape.procrustes import align
 
 from .harness import Row
 from .shape_data import kidneys, read, recoveries, without_patches, without_points

@@ -33,7 +33,7 @@ def _job(name: str, call: Callable[..., Any]) -> tuple[Row, Any]:
     """A panel's way, through a child process and into the scene, against the same work on arrays."""
     from slicer_modules.standin import app
 
-    from robustanatomy.scene.runner import Runner
+    from robustanatomy.scene.background.runner import Runner
 
     tasks, results, turns = [], [], []
     runner = Runner(silent, results.append)

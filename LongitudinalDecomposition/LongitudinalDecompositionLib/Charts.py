@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from slicer.i18n import tr as _
 
-from robustanatomy.io import motion_tables
+from robustanatomy.io.outputs import motion_tables
 from robustanatomy.motion import CineAnalysis, RegionCurves
 from robustanatomy.scene.tables import add_chart, add_series, add_table, as_columns
 

@@ -4,12 +4,12 @@ import numpy as np
 from slicer.i18n import tr as _
 
 from robustanatomy.geometry import Grid
+from robustanatomy.geometry.mesh import Surface, joined
 from robustanatomy.scene import space, views
 from robustanatomy.scene.meshes import add_model, to_mesh
 from robustanatomy.scene.nodes import OUTPUT, Node, add_node, in_folder
 from robustanatomy.scene.tables import is_shown, show_chart
 from robustanatomy.scene.views import Layout, View
-from robustanatomy.shape.mesh import Surface, joined
 
 from .Result import CLIPS, TRANSFORMS, MotionResult
 

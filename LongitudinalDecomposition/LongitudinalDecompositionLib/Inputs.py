@@ -8,8 +8,8 @@ from slicer.i18n import tr as _
 
 from robustanatomy.errors import InputError, concerning
 from robustanatomy.geometry import Grid
-from robustanatomy.io.cine_rasters import SECONDS, has_spacing, slices_first
-from robustanatomy.io.clips import Clip, check_size
+from robustanatomy.io.cine.from_rasters import SECONDS, has_spacing, slices_first
+from robustanatomy.io.cine.raw_clip import RawClip, check_size
 from robustanatomy.scene import space
 from robustanatomy.scene.nodes import Node, nodes_of
 from robustanatomy.scene.segments import labels_at
@@ -21,7 +21,7 @@ FRAME_CLASSES = ("vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode")
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    clip: Clip  # on a grid in the world, so that lengths are those that the user sees
+    clip: RawClip  # on a grid in the world, so that lengths are those that the user sees
     grid: Grid  # in the node's own coordinates; results use it, under the same parent transform
     index: Index
     shown: Node | None  # the volume that stands for the clip in the views, and has its parent transform
@@ -47,7 +47,7 @@ def readCine(node: Node) -> Source:
     order, grid = slices_first(grid)
     world = space.moved(grid, space.world_matrix(shown, grid))
     known = has_spacing(grid) or not np.allclose(world.spacing_mm, grid.spacing_mm)
-    return Source(Clip(pixels.transpose(0, *(order + 1), 4), world, _times(index), known), grid, index, shown)
+    return Source(RawClip(pixels.transpose(0, *(order + 1), 4), world, _times(index), known), grid, index, shown)
 
 
 def drawnOn(drawing: Node, grid: Grid, shown: Node | None) -> tuple[tuple[Part, ...], np.ndarray]:

@@ -5,9 +5,9 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from robustanatomy import motion
 from robustanatomy.errors import InputError
+from robustanatomy.scene.background.tasks import Run, Task, run_here
 from robustanatomy.scene.nodes import Node, unique_name
 from robustanatomy.scene.records import Record
-from robustanatomy.scene.tasks import Run, Task, run_here
 from robustanatomy.scene.views import show_in_usual_views
 from robustanatomy.scene.volumes import add_cine
 

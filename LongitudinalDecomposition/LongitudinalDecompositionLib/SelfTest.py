@@ -3,7 +3,7 @@ import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleTest
 
 from robustanatomy.scene import space
-from robustanatomy.scene.tasks import run_in_child
+from robustanatomy.scene.background.tasks import run_in_child
 
 from .Logic import LongitudinalDecompositionLogic
 

@@ -5,11 +5,11 @@ from slicer.i18n import tr as _
 
 from robustanatomy.io import CineChoices
 from robustanatomy.motion import MotionSettings
-from robustanatomy.scene.forms import Control, set_items, set_rows
+from robustanatomy.scene.background.tasks import Run
+from robustanatomy.scene.interface.forms import Control, set_items, set_rows
+from robustanatomy.scene.interface.panel import Panel
 from robustanatomy.scene.nodes import OUTPUT, Node, nodes_of
-from robustanatomy.scene.panel import Panel
 from robustanatomy.scene.tables import show_chart
-from robustanatomy.scene.tasks import Run
 
 from . import Display
 from .Inputs import isCine

@@ -6,13 +6,13 @@ from itertools import product
 import numpy as np
 
 from robustanatomy import motion, report
-from robustanatomy.io.clips import Clip
-from robustanatomy.io.overlays import grey_cine
-from robustanatomy.motion.sampling import Sampler
+from robustanatomy.io.cine.overlays import grey_cine
+from robustanatomy.io.cine.raw_clip import RawClip
+from robustanatomy.motion.registration.sampling import Sampler
 from robustanatomy.parallel import batches, run_all
 from robustanatomy.progress import Progress, portion
-from robustanatomy.report.movies import Movies
-from robustanatomy.report.player import Panels
+from robustanatomy.report.motion.movies import Movies
+from robustanatomy.report.motion.player import Panels
 
 ANALYSIS_SHARE = 0.8  # of the time; the rest makes the clips and the report
 BATCH_PIXELS = 100_000  # they stay in the cache
@@ -35,7 +35,7 @@ class Tracking:
 
 
 def decompose(
-    clip: Clip, settings: motion.MotionSettings, region: np.ndarray | None, keepOverlays: bool, progress: Progress
+    clip: RawClip, settings: motion.MotionSettings, region: np.ndarray | None, keepOverlays: bool, progress: Progress
 ) -> Decomposed:
     cine = grey_cine(clip, keepOverlays)
     analysis = motion.analyse(cine, settings, region=region, progress=portion(progress, 0, ANALYSIS_SHARE))

@@ -7,13 +7,13 @@ import slicer
 from slicer.i18n import tr as _
 
 from robustanatomy.errors import InputError
-from robustanatomy.scene.forms import Control, set_rows
+from robustanatomy.scene.background.runner import Runner
+from robustanatomy.scene.interface.forms import Control, set_rows
+from robustanatomy.scene.interface.panel import Panel
 from robustanatomy.scene.nodes import nodes_of
-from robustanatomy.scene.panel import Panel
-from robustanatomy.scene.runner import Runner
 from robustanatomy.scene.segments import CASE_CLASSES
 from robustanatomy.shape import CorrespondenceSettings
-from robustanatomy.shape.methods import LEAST_CASES
+from robustanatomy.shape.model.methods import LEAST_CASES
 
 from .Cohorts import Cohort, CohortSource, ImageSource, isCase
 from .Work import Checked

@@ -10,7 +10,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from robustanatomy.errors import InputError
-from robustanatomy.io.cohorts import bare_name
+from robustanatomy.io.cases.cohorts import bare_name
 from robustanatomy.io.paths import numbered_apart
 from robustanatomy.limits import CASES
 from robustanatomy.scene import space

@@ -11,12 +11,12 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 from robustanatomy import io, shape
 from robustanatomy.errors import InputError
 from robustanatomy.scene import space
+from robustanatomy.scene.background.tasks import Run, Task, run_here
 from robustanatomy.scene.meshes import add_model, to_mesh, world_surface
 from robustanatomy.scene.nodes import Node, all_or_nothing, in_folder, unique_name
 from robustanatomy.scene.records import Record
 from robustanatomy.scene.segments import add_segmentation
 from robustanatomy.scene.tables import add_table
-from robustanatomy.scene.tasks import Run, Task, run_here
 from robustanatomy.scene.views import show_in_usual_views
 from robustanatomy.scene.volumes import add_volume, world_scan
 

@@ -8,7 +8,7 @@ from slicer.i18n import tr as _
 
 from robustanatomy import io
 from robustanatomy.errors import InputError
-from robustanatomy.io import shape_tables
+from robustanatomy.io.outputs import shape_tables
 from robustanatomy.scene.meshes import add_model, move_points, to_mesh
 from robustanatomy.scene.nodes import OUTPUT, Node, Stored, in_folder, store_bytes, unique_name
 from robustanatomy.scene.records import Result

@@ -6,10 +6,10 @@ import ctk
 import qt
 from slicer.i18n import tr as _
 
-from robustanatomy.scene.forms import Control, ask_open_path, ask_save_path
-from robustanatomy.scene.panel import Panel
+from robustanatomy.scene.background.tasks import Run
+from robustanatomy.scene.interface.forms import Control, ask_open_path, ask_save_path
+from robustanatomy.scene.interface.panel import Panel
 from robustanatomy.scene.tables import show_chart
-from robustanatomy.scene.tasks import Run
 from robustanatomy.shape import EvaluationSettings, ModelSettings
 
 from . import Display

@@ -4,9 +4,9 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
-from robustanatomy.scene.forms import set_rows
-from robustanatomy.scene.panel import Panel
-from robustanatomy.scene.tasks import Run
+from robustanatomy.scene.background.tasks import Run
+from robustanatomy.scene.interface.forms import set_rows
+from robustanatomy.scene.interface.panel import Panel
 from robustanatomy.shape import RepairSettings
 
 from . import Display

@@ -3,10 +3,10 @@
 import slicer
 from slicer.i18n import tr as _
 
-from robustanatomy.scene.forms import set_rows
+from robustanatomy.scene.background.tasks import Run
+from robustanatomy.scene.interface.forms import set_rows
+from robustanatomy.scene.interface.panel import Panel
 from robustanatomy.scene.nodes import Node, nodes_of
-from robustanatomy.scene.panel import Panel
-from robustanatomy.scene.tasks import Run
 from robustanatomy.scene.views import show_in_usual_views
 from robustanatomy.shape import SegmentationSettings
 

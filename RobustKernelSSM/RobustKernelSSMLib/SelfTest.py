@@ -3,8 +3,8 @@ import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleTest
 
 from robustanatomy import shape
+from robustanatomy.scene.background.tasks import run_in_child
 from robustanatomy.scene.segments import add_segmentation
-from robustanatomy.scene.tasks import run_in_child
 
 from .Logic import RobustKernelSSMLogic
 

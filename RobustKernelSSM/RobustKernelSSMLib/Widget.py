@@ -1,4 +1,4 @@
-from robustanatomy.scene.panel import Panel
+from robustanatomy.scene.interface.panel import Panel
 
 from .CohortTab import CohortTab
 from .Logic import RobustKernelSSMLogic

@@ -11,11 +11,11 @@ import numpy as np
 from robustanatomy import io, report, shape
 from robustanatomy.errors import InputError
 from robustanatomy.geometry import Grid, Volume
+from robustanatomy.geometry.mesh import joined
 from robustanatomy.parallel import run_all
 from robustanatomy.progress import Progress, portion
 from robustanatomy.shape import Case
-from robustanatomy.shape.mesh import joined
-from robustanatomy.shape.mesh_editing import mended_meshes
+from robustanatomy.shape.repairing.mesh_edits import mended_meshes
 
 READING_SHARE = 0.1  # of a job's time
 

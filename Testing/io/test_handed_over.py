@@ -25,8 +25,8 @@ from vtkmodules.vtkIOLegacy import vtkPolyDataWriter
 
 from robustanatomy import io
 from robustanatomy.errors import InputError
-from robustanatomy.io.cines import clips_in
-from robustanatomy.io.volumes import scans_in
+from robustanatomy.io.cine.reading import clips_in
+from robustanatomy.io.raster.volumes import scans_in
 
 FRAMES = texture(12, 1, 16, 24)
 GRID = tilted_grid(FRAMES.shape[1:])

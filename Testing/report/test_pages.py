@@ -14,9 +14,9 @@ from file_samples import restored, texture
 
 from robustanatomy import __version__, report, shape
 from robustanatomy.geometry import Grid, Volume
-from robustanatomy.report import player
-from robustanatomy.report.slices import Cut
-from robustanatomy.report.study_report import StudyEntry
+from robustanatomy.report.motion import player
+from robustanatomy.report.shape.slices import Cut
+from robustanatomy.report.study import StudyEntry
 
 NAME = "<img src=x onerror=\"document.title='run'\"> & 名"
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")

@@ -9,7 +9,7 @@ import pytest
 from slicer_modules import child_work
 from slicer_modules.driving import wait_until
 
-from robustanatomy.scene.jobs import Job
+from robustanatomy.scene.background.jobs import Job
 
 
 def test_progress_and_the_result_come_back_in_any_script():

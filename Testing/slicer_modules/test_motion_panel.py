@@ -25,7 +25,7 @@ from LongitudinalDecompositionLib import Work
 from LongitudinalDecompositionLib.Display import VIEWS
 from LongitudinalDecompositionLib.Result import CLIPS, MotionResult
 from robustanatomy.geometry import Volume
-from robustanatomy.scene import runner
+from robustanatomy.scene.background import runner
 from robustanatomy.scene.nodes import add_node
 from robustanatomy.scene.segments import add_segmentation
 from robustanatomy.shape import Part

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from scipy.linalg import get_lapack_funcs
 
-from . import planes
+from . import complex_products
 from .errors import InputError
 from .parallel import batches, cores, one_blas_thread, run_all
 from .progress import Progress, silent
@@ -60,7 +60,7 @@ class _Pursuit:
 
     def __init__(self, matrix: np.ndarray, scale: float, dtype: np.dtype, weight: float) -> None:
         self.scale, self.dtype, self.weight, self.rank = scale, dtype, weight, 0
-        count, real = len(planes.parts_of(matrix)), np.finfo(dtype).dtype
+        count, real = len(complex_products.parts_of(matrix)), np.finfo(dtype).dtype
         self.data, self.dual, self.low_rank = (np.empty((count, *matrix.shape), real) for _ in range(3))
         self.target = np.empty((2 * count - 1, *matrix.shape), real)  # M - S + dual, whose singular values are shrunk
         self.blocks = _row_blocks(*matrix.shape)
@@ -81,7 +81,7 @@ class _Pursuit:
         basis = vectors[:, kept].astype(self.dtype)
         back = (basis * (1 - self.threshold / np.sqrt(values[kept]))).conj().T.astype(self.dtype)
         factors = [basis, back] if 2 * self.rank < len(basis) else [basis @ back]
-        errors = self._sweep(partial(self._update, [planes.factor(each) for each in factors]))
+        errors = self._sweep(partial(self._update, [complex_products.factor(each) for each in factors]))
         self.threshold /= PENALTY_GROWTH
         return float(np.sqrt(sum(errors) / self.size))
 
@@ -92,18 +92,18 @@ class _Pursuit:
             terms, results = np.zeros((len(self.data), cols, cols)), []
             for block in blocks:
                 results.append(change(block))
-                terms += planes.gram_terms(planes.complete(self.target[:, block]))
+                terms += complex_products.gram_terms(complex_products.complete(self.target[:, block]))
             return terms, results
 
         cols, threads = self.data.shape[2], min(cores(), len(self.blocks))
         shares = run_all(share, [self.blocks[first::threads] for first in range(threads)])
-        self.gram = planes.gram(np.sum([terms for terms, _ in shares], axis=0))
+        self.gram = complex_products.gram(np.sum([terms for terms, _ in shares], axis=0))
         return [result for _, results in shares for result in results]
 
     def _load(self, matrix: np.ndarray, block: slice) -> float:
         """Returns the largest sum of a row's magnitudes."""
         scaled = matrix[block] / self.scale
-        self.data[:, block] = planes.parts_of(scaled)
+        self.data[:, block] = complex_products.parts_of(scaled)
         self.target[: len(self.data), block] = self.data[:, block]
         return float(np.abs(scaled).sum(axis=1).max())
 
@@ -116,8 +116,10 @@ class _Pursuit:
         data, dual, target, low_rank = (each[:, block] for each in (self.data, self.dual, self.target, self.low_rank))
         inner = target
         if len(factors) > 1:
-            inner = planes.complete(planes.product(target, factors[0], np.empty_like(target[..., : self.rank])))
-        planes.product(inner, factors[-1], low_rank)
+            inner = complex_products.complete(
+                complex_products.product(target, factors[0], np.empty_like(target[..., : self.rank]))
+            )
+        complex_products.product(inner, factors[-1], low_rank)
         rest = data - low_rank
         rest += dual
         bound, length = self.weight * self.threshold, _magnitude(rest)
@@ -142,7 +144,7 @@ class _Pursuit:
 
     def _joined(self, parts: np.ndarray) -> np.ndarray:
         matrix = np.empty(parts.shape[1:], self.dtype)
-        for part, place in zip(parts, planes.parts_of(matrix), strict=True):
+        for part, place in zip(parts, complex_products.parts_of(matrix), strict=True):
             np.multiply(part, self.scale, out=place)
         return matrix
 

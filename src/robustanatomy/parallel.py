@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from .progress import Progress, silent
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 # Like the built-in map over one iterable. A cluster's has to pickle the function and the items.
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -28,7 +28,7 @@ def cores() -> int:
     return min(usable, MOST_THREADS)
 
 
-def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def thread_map(function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
     """The default Mapper. Inside another thread_map the cores are taken, so it runs in line."""
     items = list(items)
     if len(items) < 2 or getattr(_thread, "pooled", False):
@@ -61,12 +61,12 @@ def _blas_libraries(scipy_loaded: bool) -> Any:
 
 
 def run_all(
-    function: Callable[[Item], Result],
+    function: Callable[[Item], Output],
     items: Iterable[Item],
     step: str = "",
     progress: Progress = silent,
     mapper: Mapper = thread_map,
-) -> list[Result]:
+) -> list[Output]:
     """The result for each item, in order, with progress reported from the calling thread."""
     items = list(items)
     results = []

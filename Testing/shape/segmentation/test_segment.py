@@ -8,11 +8,12 @@ from scipy.spatial.transform import Rotation
 from robustanatomy import shape
 from robustanatomy.errors import InputError
 from robustanatomy.geometry import Grid, Volume
+from robustanatomy.geometry.masks import subgrid
+from robustanatomy.geometry.reslicing import corners
 from robustanatomy.shape import Case, ModelSettings, SegmentationSettings, segment
-from robustanatomy.shape.segmentation import Appearance, segmenter
-from robustanatomy.shape.segmentation.sampling import corners
+from robustanatomy.shape.appearance.levels import Appearance
+from robustanatomy.shape.segmentation import segmenter
 from robustanatomy.shape.segmentation.search import MIRROR
-from robustanatomy.shape.voxels import subgrid
 
 QUICK = ModelSettings(points=600, effort=0.4)
 GOOD = 0.9  # Dice; the unfitted mean shape reaches about 0.8

@@ -1,4 +1,4 @@
-"""The command line. Each command is a module with configure(parser), run(arguments) and an EXAMPLE."""
+"""The words of a command line go in; files, one closing line and an exit status come out."""
 
 import argparse
 import signal
@@ -61,7 +61,7 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
             name, help=summary, description=f"{summary}.", formatter_class=argparse.RawDescriptionHelpFormatter
         )
         if name == chosen:
-            command = import_module(f".{name.replace('-', '_')}", __name__)
+            command = import_module(f".commands.{name.replace('-', '_')}", __name__)
             command.configure(own)
             own.epilog = f"example:\n  robustanatomy {name} {command.EXAMPLE}"
             own.set_defaults(run=command.run)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .. import io
 from ..errors import InputError
-from ..io.outputs import Job, OutputFolder
+from ..io.outputs.folder import OutputFolder, OutputSet
 from ..io.paths import common_folder, stem
 from ..parallel import run_all
 from ..progress import Progress
@@ -19,7 +19,7 @@ def given_paths(inputs: Sequence[Path], found: Sequence[io.CaseFiles]) -> list[P
     return [*inputs, *(path for files in found for path in (*files.sources, files.image, files.reference))]
 
 
-def cohort_job(command: str, folder: OutputFolder, found: Sequence[io.CaseFiles]) -> Job:
+def cohort_job(command: str, folder: OutputFolder, found: Sequence[io.CaseFiles]) -> OutputSet:
     """Runs on cases from the same place own the same files, so a case can be added or dropped."""
     return folder.job(command, str(common_folder([files.path.resolve() for files in found])))
 

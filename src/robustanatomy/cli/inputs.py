@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..errors import InputError
-from ..io.cohorts import CaseFiles, named_apart
-from ..io.lists import read_list
-from ..io.loose import gathered
+from ..io.cases.cohorts import CaseFiles, named_apart
+from ..io.cases.globs import gathered
+from ..io.cases.lists import read_list
 from ..io.paths import LIST_SUFFIXES, reading, suffix
 
 

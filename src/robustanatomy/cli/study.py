@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from ..errors import InputError, concerning
-from ..io.cohorts import CaseFiles
-from ..io.outputs import OutputFolder
+from ..io.cases.cohorts import CaseFiles
+from ..io.outputs.folder import OutputFolder
 from ..io.paths import reading
 from ..io.writing import write_table, write_text
 from ..parallel import run_all
 from ..progress import Progress, portion, silent
 from ..report.html import count
-from ..report.study_report import StudyEntry, study_page
+from ..report.study import StudyEntry, study_page
 from .cluster import ClusterMap, mapper_for
 from .console import BAD_INPUT, DONE, FAILED, complain, explain, progress_bar, say
 from .processes import process_map
@@ -22,7 +22,7 @@ TABLE, INDEX = "study.csv", "index.html"
 
 
 @dataclass(frozen=True)
-class Result:
+class CaseSummary:
     """What a study keeps of a case. It is stored as JSON, so that a rerun has it too."""
 
     finding: str
@@ -38,14 +38,14 @@ class CaseWork(Protocol):
 
     def outputs(self, case: CaseFiles) -> list[str]: ...
 
-    def compute(self, case: CaseFiles, progress: Progress) -> Callable[[Path], Result]:
+    def compute(self, case: CaseFiles, progress: Progress) -> Callable[[Path], CaseSummary]:
         """What is returned writes the files into a folder."""
 
 
 @dataclass(frozen=True)
 class Outcome:
     case: CaseFiles
-    result: Result
+    result: CaseSummary
     status: int = DONE
     skipped: bool = False
     complaint: str = ""  # for the terminal, with whole paths
@@ -62,7 +62,7 @@ class Study:
         with reading(case.path, "readable"):
             fingerprint = self.folder.fingerprint([*case.sources, *self.work.other_inputs(case)], self.work)
         if summary := job.finished(fingerprint):
-            return Outcome(case, Result(**summary), skipped=True)
+            return Outcome(case, CaseSummary(**summary), skipped=True)
         job.check(self.work.outputs(case))
         with concerning(case.path):
             write = self.work.compute(case, progress)
@@ -132,10 +132,10 @@ def _failure(case: CaseFiles, error: BaseException) -> Outcome:
     """Folders are often named after patients, so the finding, which is meant to be sent, has the file's name alone."""
     if isinstance(error, InputError):
         finding = str(InputError(error.cause, error.remedy, Path(error.source).name))
-        return Outcome(case, Result(finding), BAD_INPUT, complaint=str(error))
-    return Outcome(case, Result(explain(error)), FAILED, complaint=f"{case.path}: {explain(error)}")
+        return Outcome(case, CaseSummary(finding), BAD_INPUT, complaint=str(error))
+    return Outcome(case, CaseSummary(explain(error)), FAILED, complaint=f"{case.path}: {explain(error)}")
 
 
 def _lost(case: CaseFiles) -> Outcome:
     finding = "Every worker that tried it died. Give them more memory."
-    return Outcome(case, Result(finding), FAILED, complaint=f"{case.path}: {finding}")
+    return Outcome(case, CaseSummary(finding), FAILED, complaint=f"{case.path}: {finding}")

@@ -1,11 +1,11 @@
-"""Reading the files that people have, and writing files that are whole or absent."""
+"""The files that people have go in and arrays come out; results go in and whole files come out."""
 
+from .cases.cohorts import CaseFiles, find_cases, read_case, read_cohort
 from .choices import CineChoices
-from .cines import read_cine, read_cine_labels
-from .cohorts import CaseFiles, find_cases, read_case, read_cohort
-from .meshes import read_mesh, write_mesh
+from .cine.reading import read_cine, read_cine_labels
+from .mesh.files import read_mesh, write_mesh
 from .models import load_model, model_bytes, model_from_bytes, save_model
-from .volumes import read_labels, read_volume, write_volume
+from .raster.volumes import read_labels, read_volume, write_volume
 from .writing import write_whole
 
 __all__ = [

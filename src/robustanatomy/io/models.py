@@ -2,44 +2,43 @@
 
 from io import BytesIO
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 import numpy as np
 
 from .. import __version__
 from ..errors import InputError, concerning
 from ..limits import MODEL_VALUES
+from ..shape import ShapeModel
+from ..shape.model.storage import from_arrays, to_arrays
 from .archives import read_arrays
 from .paths import reading
 from .writing import write_whole
-
-if TYPE_CHECKING:
-    from ..shape import ShapeModel
 
 FORMAT = 1  # raise it when a release before this one could no longer use the arrays
 FORMAT_KEY, VERSION_KEY = "robustanatomy_format", "robustanatomy_version"
 REBUILD = "Give a model that build-model wrote"
 
 
-def save_model(path: str | Path, model: "ShapeModel") -> None:
+def save_model(path: str | Path, model: ShapeModel) -> None:
     write_whole(path, model_bytes(model))
 
 
-def load_model(path: str | Path) -> "ShapeModel":
+def load_model(path: str | Path) -> ShapeModel:
     path = Path(path)
     with reading(path, "a shape model"):
         return _read(path)
 
 
-def model_bytes(model: "ShapeModel") -> bytes:
+def model_bytes(model: ShapeModel) -> bytes:
     """The content of a model file. It is not compressed: floats hardly shrink, and load much faster as they are."""
-    arrays = {**model.to_arrays(), FORMAT_KEY: np.array(FORMAT), VERSION_KEY: np.array(__version__)}
+    arrays = {**to_arrays(model), FORMAT_KEY: np.array(FORMAT), VERSION_KEY: np.array(__version__)}
     buffer = BytesIO()
     np.savez(buffer, **arrays)  # type: ignore[arg-type]
     return buffer.getvalue()
 
 
-def model_from_bytes(data: bytes, source: object = "") -> "ShapeModel":
+def model_from_bytes(data: bytes, source: object = "") -> ShapeModel:
     with concerning(source):
         return _read(BytesIO(data))
 
@@ -53,9 +52,7 @@ def is_model(path: Path) -> bool:
         return f"{FORMAT_KEY}.npy" in archive.namelist()
 
 
-def _read(source: Path | IO[bytes]) -> "ShapeModel":
-    from ..shape import ShapeModel
-
+def _read(source: Path | IO[bytes]) -> ShapeModel:
     try:
         arrays = read_arrays(source, MODEL_VALUES)
         number = int(arrays.pop(FORMAT_KEY, 0))
@@ -68,4 +65,4 @@ def _read(source: Path | IO[bytes]) -> "ShapeModel":
     if number > FORMAT:
         raise InputError(f"it has model format {number}, and this release reads up to {FORMAT}", "Update RobustAnatomy")
     arrays.pop(VERSION_KEY, None)
-    return ShapeModel.from_arrays(arrays)
+    return from_arrays(arrays)

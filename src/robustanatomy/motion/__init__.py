@@ -1,16 +1,16 @@
-"""The motion in a cine scan, split into what repeats and what does not (Law, Siu and Lui)."""
+"""A cine scan goes in; its motion, split into what repeats and what does not, comes out (Law, Siu and Lui)."""
 
 from .analysis import analyse, track
-from .beltrami import descriptor
-from .beltrami_solver import rebuild
+from .beltrami.coefficient import descriptor
+from .beltrami.solver import rebuild
 from .cine import METHODS, Cine, MotionSettings
 from .decomposition import decompose
-from .folds import count_folds
+from .measures.strain import region_curves, strain_maps
+from .measures.warping import carry, carry_points, invert, pull_back, warp
 from .phantoms import Phantom, beating_heart, pulsing_disc, sample_cine
-from .registration import register
+from .registration.folds import count_folds
+from .registration.pyramid import register
 from .results import CineAnalysis, Decomposition, Event, EventKind, RegionCurves, Rhythm, StrainMaps, Verdict
-from .strain import region_curves, strain_maps
-from .warping import carry, carry_points, invert, pull_back, warp
 
 __all__ = [
     "METHODS",

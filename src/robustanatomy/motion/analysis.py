@@ -10,12 +10,12 @@ from ..geometry import Grid
 from ..parallel import cores, one_blas_thread, run_all, thread_map
 from ..progress import Progress, portion, silent
 from .cine import Cine, MotionSettings
-from .clip import Clip, choose_reference
 from .decomposition import checked_times, decompose_clip
-from .registration import checked_spacing
+from .measures.strain import curves_of, region_curves
+from .measures.warping import carry
+from .registration.frames import PreparedFrames, choose_reference
+from .registration.pyramid import checked_spacing
 from .results import CineAnalysis, Decomposition, Event
-from .strain import curves_of, region_curves
-from .warping import carry
 
 DEFAULTS = MotionSettings()
 
@@ -81,14 +81,16 @@ def _calibrated(cine: Cine, settings: MotionSettings) -> Cine:
     return replace(cine, times_s=checked_times(settings.frame_time_s or cine.times_s, len(cine.frames)))
 
 
-def _clips(cine: Cine, region: np.ndarray | None) -> list[Clip]:
+def _clips(cine: Cine, region: np.ndarray | None) -> list[PreparedFrames]:
     shape = cine.frames.shape[1:]
     if region is not None and np.shape(region) not in (shape, shape[1:]):
         raise InputError(f"the region has shape {np.shape(region)}", f"Give it a frame's shape, {shape}")
     regions = np.broadcast_to(True if region is None else region, shape)
     nothing = np.broadcast_to(np.uint8(0), cine.frames[:, 0].shape)
     return [
-        Clip.of(cine.frames[:, index], own, cine.anatomy) if own.any() or not regions.any() else Clip.of(nothing)
+        PreparedFrames.of(cine.frames[:, index], own, cine.anatomy)
+        if own.any() or not regions.any()
+        else PreparedFrames.of(nothing)
         for index, own in enumerate(regions)
     ]
 

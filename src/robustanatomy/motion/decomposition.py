@@ -8,17 +8,17 @@ from .. import limits
 from ..errors import InputError
 from ..parallel import batches, one_blas_thread, run_all
 from ..progress import Progress, portion, silent
-from .beltrami import Spacing
+from .beltrami.published_method import Fields, spikes, split_descriptor, split_displacement
 from .cine import MotionSettings
-from .clip import Clip, choose_reference
-from .events import Describer
-from .folds import count_folds
-from .modes import Modes
-from .published import Fields, spikes, split_descriptor, split_displacement
-from .rare import split
-from .registration import STEADY_FRAMES, Registration, checked_spacing, register_clip
+from .detection.events import Describer
+from .detection.normal_motion import split
+from .detection.rhythms import find_oscillations
+from .fields import Spacing
+from .registration.folds import count_folds
+from .registration.frames import PreparedFrames, choose_reference
+from .registration.modes import Modes
+from .registration.pyramid import STEADY_FRAMES, Registration, checked_spacing, register_clip
 from .results import Decomposition, Event, Rhythm, Verdict
-from .rhythms import find_oscillations
 
 FEWEST_CYCLES = 3  # one odd cycle needs two ordinary ones to be rare beside
 RHYTHM_MODES = 10  # rhythms and their harmonics are among the strongest few
@@ -45,7 +45,7 @@ def decompose(
     between frames, or the time of each. With a region (rows, cols), only the tissue in it is followed and judged.
     """
     MotionSettings(method=method)
-    clip = Clip.of(frames, region)
+    clip = PreparedFrames.of(frames, region)
     times_s = checked_times(frame_time, len(clip.frames))
     return decompose_clip(
         clip, checked_spacing(spacing), choose_reference([clip], reference), method, times_s, progress
@@ -63,7 +63,7 @@ def checked_times(frame_time: float | np.ndarray | None, count: int) -> np.ndarr
 
 @one_blas_thread()
 def decompose_clip(
-    clip: Clip, spacing: Spacing, reference: int, method: str, times_s: np.ndarray | None, progress: Progress
+    clip: PreparedFrames, spacing: Spacing, reference: int, method: str, times_s: np.ndarray | None, progress: Progress
 ) -> Decomposition:
     if method != "robust":
         limits.DESCRIPTOR_PIXELS.check(clip.frames.size)

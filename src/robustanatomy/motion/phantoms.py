@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry import Grid
-from .beltrami import as_field
 from .cine import Cine
-from .sampling import blur
-from .warping import warp
+from .fields import as_field
+from .measures.warping import warp
+from .registration.sampling import blur
 
 VIEW_MM = 96.0
 FRAME_TIME_S = 0.05

@@ -42,7 +42,7 @@ SIGNED = Ramp([(33, 102, 200), (130, 180, 230), (226, 222, 214), (245, 150, 100)
 
 
 @dataclass(frozen=True)
-class View:
+class Orientation:
     """How to turn arrays (..., rows, cols) of one plane so that they are upright on the screen."""
 
     plane: str
@@ -51,7 +51,7 @@ class View:
     spacing: tuple[float, float]  # down and across
 
     @classmethod
-    def of(cls, down_lps: np.ndarray, across_lps: np.ndarray) -> "View":
+    def of(cls, down_lps: np.ndarray, across_lps: np.ndarray) -> "Orientation":
         """From the steps between rows and between columns."""
         plane = int(np.abs(np.cross(down_lps, across_lps)).argmax())
         right, down = CONVENTION[plane]

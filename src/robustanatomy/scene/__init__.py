@@ -1,1 +1,1 @@
-"""What both modules share inside 3D Slicer. Only child.py and jobs.py work outside it."""
+"""MRML nodes go in and the library's arrays come out, or the reverse: what both Slicer modules share."""

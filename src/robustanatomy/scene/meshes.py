@@ -7,8 +7,8 @@ from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
 from vtkmodules.vtkFiltersCore import vtkTriangleFilter
 
 from ..errors import InputError
+from ..geometry.mesh import Surface, normals
 from ..limits import MESH_POINTS
-from ..shape.mesh import Surface, normals
 from . import space
 from .nodes import Node, add_node
 

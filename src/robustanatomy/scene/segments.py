@@ -9,7 +9,8 @@ from slicer.i18n import tr as _
 
 from ..errors import InputError, concerning
 from ..geometry import Grid, Volume
-from ..shape.cases import Case, Part, label_values
+from ..geometry.parts import Part, label_values
+from ..shape.cases import Case
 from . import space
 from .meshes import world_surface
 from .nodes import Node, add_node

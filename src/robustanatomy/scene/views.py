@@ -8,7 +8,7 @@ import numpy as np
 import slicer
 
 from ..geometry import Grid
-from ..shape.mesh import unit
+from ..geometry.mesh import unit
 from . import space
 from .nodes import Node, add_node, nodes_of
 

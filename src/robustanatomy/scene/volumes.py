@@ -15,7 +15,7 @@ from ..geometry import Grid, Volume
 from ..limits import VOXELS
 from ..motion import Cine
 from . import space
-from .jobs import completed
+from .background.jobs import completed
 from .nodes import Node, add_node
 
 

@@ -1,21 +1,22 @@
-"""Statistical shape models from imperfect segmentations."""
+"""Imperfect segmentations go in; repairs, a shape model and new segmentations come out (Ma et al.)."""
 
+from ..geometry.masks import mask_surface, rasterise
+from ..geometry.mesh import Surface
+from ..geometry.parts import Part
 from .building import build_model, model_of
-from .cases import Case, Part
-from .correspondence import correspond
-from .evaluation import evaluate
-from .matching import problems
-from .mesh import Surface
-from .methods import recover
+from .cases import Case
+from .correspondence.part_matching import problems
+from .correspondence.rounds import correspond
 from .metrics import overlap, surface_distance
-from .model import ShapeModel
-from .projection import project
-from .repairing import repair
+from .model.evaluation import evaluate
+from .model.methods import recover
+from .model.projection import project
+from .model.shape_model import ShapeModel
+from .phantoms import sample_cases
+from .repairing.ranking import repair
 from .results import Change, Cohort, Evaluation, MethodEvaluation, Overlap, Repair, RepairedCase
-from .samples import sample_cases
 from .segmentation import Segmentation, SegmentationSettings, segment, segmentation_steps
 from .settings import METHODS, CorrespondenceSettings, EvaluationSettings, ModelSettings, RepairSettings
-from .voxels import mask_surface, rasterise
 
 __all__ = [
     "METHODS",

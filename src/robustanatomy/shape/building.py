@@ -5,18 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..geometry.procrustes import align
 from ..parallel import Mapper, thread_map
 from ..progress import Progress, portion, silent
 from .cases import Case
-from .correspondence import correspond, require_cases
-from .kernel import Span
-from .matching import check_images
-from .methods import BY_NAME, LEAST_CASES
-from .model import ShapeModel
-from .procrustes import align
-from .repairing import check_kept, corrected_cases, keeping
+from .correspondence.part_matching import check_images
+from .correspondence.rounds import correspond, require_cases
+from .model.cross_validation import choose_modes
+from .model.kernel import Span
+from .model.methods import BY_NAME, LEAST_CASES
+from .model.shape_model import ShapeModel
+from .repairing.ranking import check_kept, corrected_cases, keeping
 from .results import Cohort
-from .selection import choose_modes
+from .segmentation import learn_appearance
 from .settings import ModelSettings
 
 
@@ -40,8 +41,6 @@ def build_model(
     progress("Finding the modes", share)
     model = model_of(cohort, settings)
     if any(case.image for case in cases):
-        from .segmentation import learn_appearance
-
         if settings.method == "robust":
             cases = corrected_cases(cases, cohort, keep, mapper)
         else:

@@ -4,25 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import InputError
 from ..geometry import Volume
-from .mesh import Surface
-
-MOST_PARTS = 255  # more distinct values than this mean a scan, not a label map
-
-
-@dataclass(frozen=True)
-class Part:
-    """An organ or a bone."""
-
-    name: str = ""  # empty where the input has none
-    value: int = 1  # in the label map
-    colour: tuple[float, float, float] | None = None  # red, green and blue, from 0 to 1
-    layer: int = 0  # which of its case's label maps holds it
-
-    @property
-    def title(self) -> str:
-        return self.name or f"label {self.value}"
+from ..geometry.mesh import Surface
+from ..geometry.parts import Part, label_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,14 +31,3 @@ class Case:
 
     def mask(self, part: Part) -> np.ndarray:
         return self.labels[part.layer].voxels == part.value
-
-
-def label_values(voxels: np.ndarray, source: str = "") -> list[int]:
-    """The values in a label map, without 0."""
-    flat = voxels.ravel(order="K")
-    values = np.unique(np.append(flat[:1], flat[1:][flat[1:] != flat[:-1]]))  # one voxel of each run is enough
-    values = values[values != 0]
-    if len(values) > MOST_PARTS or not np.isfinite(values).all() or (values != np.round(values)).any():
-        cause = f"this is no label map: it has fractions, or over {MOST_PARTS} different values"
-        raise InputError(cause, "Give the segmentation, not the scan or a probability map", source)
-    return [int(value) for value in values]

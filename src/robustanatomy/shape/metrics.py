@@ -4,10 +4,10 @@ import numpy as np
 
 from ..errors import InputError
 from ..geometry import Volume
-from .cases import label_values
+from ..geometry.masks import bounding_box, cropped
+from ..geometry.mesh import search_tree
+from ..geometry.parts import label_values
 from .results import Overlap
-from .targets import search_tree
-from .voxels import bounding_box, cropped
 
 
 def overlap(result: Volume, reference: Volume) -> tuple[Overlap, ...]:

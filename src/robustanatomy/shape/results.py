@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry import Volume
-from .cases import Part
-from .mesh import Surface
+from ..geometry.mesh import Surface
+from ..geometry.parts import Part
 from .settings import EvaluationSettings, RepairSettings
 
 

@@ -1,12 +1,10 @@
-"""An active shape model: find the organ in a scan, fit the model to it, and refine the result."""
+"""A model and a scan go in; the organ's label map, fitted by an active shape model, comes out."""
 
-from .appearance import Appearance
 from .learning import learn_appearance
 from .results import Segmentation, SegmentationSettings, Step
 from .segmenter import segment, segmentation_steps
 
 __all__ = [
-    "Appearance",
     "Segmentation",
     "SegmentationSettings",
     "Step",

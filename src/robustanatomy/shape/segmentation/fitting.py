@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..mesh import Surface, averaging, lengths, normals, unit
-from ..procrustes import Pose, fit_pose
-from .appearance import Frame
-from .looking import Look
-from .sampling import linear, nearest, point_positions
+from ...geometry.mesh import Surface, averaging, lengths, normals, unit
+from ...geometry.procrustes import Pose, fit_pose
+from ...geometry.reslicing import linear, nearest, point_positions
+from ..appearance.levels import OrganFrame
+from ..appearance.probability_maps import Look
 
 BackProjection = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from points and their weights to a valid shape
 
@@ -26,7 +26,7 @@ TINY = 1e-6
 class Fitter:
     """The moves of a fit. Points are in the scan's LPS."""
 
-    def __init__(self, frame: Frame, back_project: BackProjection) -> None:
+    def __init__(self, frame: OrganFrame, back_project: BackProjection) -> None:
         self._frame, self._back_project = frame, back_project
         self._few = slice(None, None, max(1, len(frame.mean.points) // POSE_POINTS))
         self._mean_normals = normals(frame.mean.points, frame.mean.triangles)[self._few]

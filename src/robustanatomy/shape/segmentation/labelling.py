@@ -3,11 +3,11 @@
 import numpy as np
 
 from ...geometry import Grid, Volume
+from ...geometry.masks import subgrid
+from ...geometry.reslicing import box_around, boxed, corners, linear, nearest, voxel_positions
 from ...parallel import batches, thread_map
-from ..voxels import subgrid
-from .appearance import Frame
-from .looking import Look
-from .sampling import box_around, boxed, corners, linear, nearest, voxel_positions
+from ..appearance.levels import OrganFrame
+from ..appearance.probability_maps import Look
 
 PRIOR_BLUR_VOXELS = 1.5
 PRIOR_POWER = 0.15  # the surface tips doubtful voxels, and forbids those beyond the blur's reach
@@ -17,7 +17,7 @@ SLAB_VOXELS = 500_000
 BORDER = 255
 
 
-def posterior(frame: Frame, look: Look, points: np.ndarray) -> np.ndarray:
+def posterior(frame: OrganFrame, look: Look, points: np.ndarray) -> np.ndarray:
     """Scores (1 + parts, k, j, i): the network decides in a band around the surface, and the surface elsewhere."""
     from scipy.ndimage import gaussian_filter
 
@@ -52,7 +52,7 @@ def decided(scores: np.ndarray, view: Grid, grid: Grid) -> np.ndarray:
     return classes
 
 
-def enclosed(frame: Frame, points: np.ndarray, grid: Grid) -> np.ndarray:
+def enclosed(frame: OrganFrame, points: np.ndarray, grid: Grid) -> np.ndarray:
     """The classes of the voxels inside a shape."""
     classes = np.zeros(grid.shape, np.uint8)
     box = box_around(grid, points)

@@ -8,23 +8,24 @@ import numpy as np
 
 from ...errors import InputError
 from ...geometry import Grid, Volume
+from ...geometry.masks import cropped, rasterise, subgrid, upright
+from ...geometry.mesh import Surface
+from ...geometry.parts import Part
+from ...geometry.procrustes import Pose, align, fit_pose, nearest_rotation
+from ...geometry.reslicing import box_around, boxed, inside, placed, point_positions, reduced
 from ...parallel import Mapper, run_all, thread_map
 from ...progress import Progress, portion, silent
-from ..cases import Case, Part
-from ..mesh import Surface
-from ..procrustes import Pose, align, fit_pose, nearest_rotation
+from ..appearance.augmentation import CROP_VOXELS, UNKNOWN, Examples, Subject
+from ..appearance.intensity import HOUNSFIELD_BELOW, Window
+from ..appearance.levels import Appearance, NetworkLevel, OrganFrame
+from ..appearance.probability_maps import look_at
+from ..appearance.scales import level_grids
+from ..appearance.training import train
+from ..cases import Case
 from ..results import Cohort
-from ..voxels import cropped, rasterise, subgrid, upright
-from .appearance import Appearance, Frame, Level
-from .examples import CROP_VOXELS, UNKNOWN, Examples, Subject
-from .intensity import HOUNSFIELD_BELOW, Window
 from .labelling import painted
-from .looking import look_at
 from .quality import agreement, learn_context, learn_profiles
-from .sampling import box_around, boxed, inside, placed, point_positions, reduced
-from .scales import level_grids
 from .search import learn_orientations, learn_template
-from .training import train
 
 FEWEST_SCANS = 2
 EXAMPLES_PER_CASE, FEWEST_EXAMPLES, MOST_EXAMPLES = 100, 600, 6000  # for each level
@@ -47,7 +48,7 @@ def learn_appearance(
     chosen = sorted(scans, key=lambda index: cases[index].name)
     _check(scans, cohort)
     mean = align(cohort.repaired, cohort.mirrored)(cohort.repaired).mean(axis=0)
-    frame = Frame(Surface(mean, cohort.triangles), cohort.part_of_point, None)
+    frame = OrganFrame(Surface(mean, cohort.triangles), cohort.part_of_point, None)
     shapes = cohort.repaired[chosen]
     poses = fit_pose(np.broadcast_to(mean, shapes.shape), shapes, mirrored=cohort.mirrored[chosen], scale=True)
     native_mm = np.median([_voxel_mm(scans[index].grid, poses[at]) for at, index in enumerate(chosen)], axis=0)
@@ -84,7 +85,9 @@ def _voxel_mm(grid: Grid, pose: Pose) -> np.ndarray:
     return np.linalg.norm(nearest_rotation(pose.matrix, None) @ grid.index_to_lps[:3, :3], axis=1)
 
 
-def _subject(frame: Frame, grids: list[Grid], job: tuple[Case, tuple[Part | None, ...], np.ndarray, Pose]) -> Subject:
+def _subject(
+    frame: OrganFrame, grids: list[Grid], job: tuple[Case, tuple[Part | None, ...], np.ndarray, Pose]
+) -> Subject:
     case, own_parts, points, pose = job
     assert case.image is not None
     scan = upright(case.image)
@@ -114,11 +117,11 @@ def _example_counts(cases: int, grids: list[Grid]) -> np.ndarray:
 
 
 def _trained_levels(
-    frame: Frame, subjects: list[Subject], grids: list[Grid], counts: np.ndarray, progress: Progress
-) -> tuple[Level, ...]:
+    frame: OrganFrame, subjects: list[Subject], grids: list[Grid], counts: np.ndarray, progress: Progress
+) -> tuple[NetworkLevel, ...]:
     marks = np.append(0, np.cumsum(counts)) / counts.sum()
     levels = []
     for level, grid in enumerate(grids):
         examples, step = Examples(frame, subjects, level, grid), portion(progress, *marks[level : level + 2])
-        levels.append(Level(grid, train(examples, len(frame.parts) + 1, int(counts[level]), step)))
+        levels.append(NetworkLevel(grid, train(examples, len(frame.parts) + 1, int(counts[level]), step)))
     return tuple(levels)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from ...geometry import Grid, Volume
-from ..mesh import normals
-from ..procrustes import Pose
-from .appearance import PROFILE_STEPS, Appearance, Frame
-from .examples import Subject
-from .looking import Look
-from .sampling import inside, linear, point_positions
+from ...geometry.mesh import normals
+from ...geometry.procrustes import Pose
+from ...geometry.reslicing import inside, linear, point_positions
+from ..appearance.augmentation import Subject
+from ..appearance.levels import PROFILE_STEPS, Appearance, OrganFrame
+from ..appearance.probability_maps import Look
 
 LEAST_TYPICAL = 0.05  # keeps a ratio finite where even the training scans score nothing
 USUAL_CONTEXT = 0.75  # surroundings vary more than the organ, so this share of the typical match is enough
@@ -20,7 +20,9 @@ LEAST_TOLERANCE, TOLERANCE = 0.3, 6.0
 COMPLETENESS_POWER = 0.5  # one kidney of two is still a good fit, but one bone of nine is not
 
 
-def learn_profiles(frame: Frame, subjects: list[Subject], shapes: np.ndarray, grid: Grid) -> tuple[np.ndarray, float]:
+def learn_profiles(
+    frame: OrganFrame, subjects: list[Subject], shapes: np.ndarray, grid: Grid
+) -> tuple[np.ndarray, float]:
     """The mean profiles, and how well a typical case agrees with the mean of the others."""
     each = np.stack(
         [_profiles(frame, grid, own.scans[-1], own.pose, points) for own, points in zip(subjects, shapes, strict=True)]
@@ -48,7 +50,7 @@ def context(appearance: Appearance, look: Look) -> float:
     return float(np.clip(_match(look, *appearance.template) / usual, 0, 1))
 
 
-def agreement(frame: Frame, look: Look, points: np.ndarray) -> np.ndarray:
+def agreement(frame: OrganFrame, look: Look, points: np.ndarray) -> np.ndarray:
     """For each part, the soft Dice of a shape with what the network sees, within the scan."""
     masks, chances = frame.masks(points, look.grid) & look.known, look.chances[1:] * look.known
     axes = (1, 2, 3)
@@ -79,7 +81,7 @@ def combined(appearance: Appearance, presences: np.ndarray, familiar: bool, alik
     return float(clearness * np.sqrt(completeness * alike))
 
 
-def _profiles(frame: Frame, grid: Grid, scan: Volume, pose: Pose, points: np.ndarray) -> np.ndarray:
+def _profiles(frame: OrganFrame, grid: Grid, scan: Volume, pose: Pose, points: np.ndarray) -> np.ndarray:
     points = pose.inverse()(points)
     steps = PROFILE_STEPS[:, None, None] * np.cbrt(grid.voxel_mm3) * normals(points, frame.mean.triangles)
     return frame.window_at(scan, pose)(linear(scan.voxels, point_positions(scan.grid, pose(points + steps))))

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...geometry import Grid, Volume
+from ...geometry.procrustes import Pose, nearest_rotation
+from ...geometry.reslicing import corners, inside, linear, placed, reduced, voxel_positions
 from ...parallel import thread_map
-from ..procrustes import Pose, nearest_rotation
-from .appearance import Appearance, Frame
-from .examples import Subject
-from .sampling import corners, inside, linear, placed, reduced, voxel_positions
+from ..appearance.augmentation import Subject
+from ..appearance.levels import Appearance, OrganFrame
 
 MIRROR = np.diag([-1.0, 1.0, 1.0])  # left and right, in LPS
 REACH = np.radians(25)  # the turn that the template and the coarsest network forgive
@@ -39,7 +39,7 @@ def tilted(orientation: np.ndarray) -> np.ndarray:
     return orientation @ Rotation.from_rotvec(TILT * np.vstack([np.eye(3), -np.eye(3)])).as_matrix()
 
 
-def learn_template(frame: Frame, subjects: list[Subject], grid: Grid) -> np.ndarray:
+def learn_template(frame: OrganFrame, subjects: list[Subject], grid: Grid) -> np.ndarray:
     """The mean view, and a weight that is high where most scans have voxels and agree on them."""
     views, known = [], []
     for subject in subjects:

@@ -10,23 +10,23 @@ import numpy as np
 
 from ...errors import InputError
 from ...geometry import Grid, Volume
+from ...geometry.masks import upright
+from ...geometry.procrustes import Pose
+from ...geometry.reslicing import placed, reduced
 from ...progress import Progress, silent
-from ..procrustes import Pose
-from ..voxels import upright
-from .appearance import Appearance
+from ..appearance.levels import Appearance
+from ..appearance.probability_maps import Look, advised, look_at
 from .fitting import Fitter
 from .labelling import decided, enclosed, label_map, posterior
-from .looking import Look, advised, look_at
 from .quality import LEAST_PRESENCE, combined, context, likeness, overall, presence
 from .results import Segmentation, SegmentationSettings, Step
-from .sampling import placed, reduced
 from .search import Search
-from .start import Start, has_twins, orientation_rounds, turned_over
+from .search_hints import Start, has_twins, orientation_rounds, turned_over
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from ..model import ShapeModel
+    from ..model.shape_model import ShapeModel
 
 RUNNERS_UP = 4  # places that are tried in each round of the search, beyond the best of each orientation
 COARSE_LOOKS = 2  # each corrects the pose

@@ -1,0 +1,1 @@
+"""Paths, folders and lists go in; named cases with their files come out."""

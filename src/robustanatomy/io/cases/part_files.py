@@ -1,0 +1,41 @@
+"""Cases that are several mesh files, such as the tibia.stl, fibula.stl and talus.stl of each subject."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from ..paths import stem
+
+SEPARATOR = r"[-_. ]"
+SIDES_AND_NUMBERS = r"(?<![a-z])(left|right|l|r)(?![a-z])|[\W\d_]"
+
+
+def part_names(files: Sequence[Path]) -> list[str]:
+    """What tells one subject's files apart: s1_tibia.stl and s1_talus.stl are its tibia and talus."""
+    words = [re.split(SEPARATOR, stem(file)) for file in files]
+    for end in (0, -1):
+        while min(map(len, words), default=0) > 1 and len({own[end].casefold() for own in words}) == 1:
+            for own in words:
+                del own[end]
+    return [" ".join(own) for own in words]
+
+
+def are_parts(subjects: Mapping[str, Sequence[Path]], certain: bool, known: Collection[str] = ()) -> bool:
+    """Whether each group of files is the parts of one subject, and not several cases.
+
+    Parts have names that recur in most groups, or that a model knows. So do the visits or sides of subjects, and
+    the subjects in a folder for each bone. Unless the groups are certain to be subjects, those are ruled out.
+    """
+    names = [[name.casefold() for name in part_names(files)] for files in subjects.values()]
+    counts = Counter(name for own in names for name in set(own))
+    if any(len(set(own)) < len(own) for own in names) or len(counts) < 2:
+        return False
+    if counts.keys() <= {name.casefold() for name in known}:
+        return True
+    shared = [name for name, count in counts.items() if count > max(1, len(names) / 2)]
+    if len(shared) < 2 or 2 * sum(counts[name] for name in shared) <= counts.total():
+        return False
+    worded = len({re.sub(SIDES_AND_NUMBERS, "", name) for name in shared}) > 1
+    numbered = all(re.search(r"\d", Path(subject).name) for subject in subjects)
+    return (certain or worded) and (numbered or len(names) >= len(shared))

@@ -1,0 +1,1 @@
+"""DICOM files go in; series of placed frames and their pixels come out."""

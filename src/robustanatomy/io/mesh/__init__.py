@@ -1,0 +1,1 @@
+"""Mesh files go in and surfaces come out, or the reverse."""

@@ -1,0 +1,138 @@
+"""An output folder that remembers what it wrote, so that a rerun can skip or replace that and nothing else."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ... import __version__
+from ...errors import InputError
+from ..paths import DETACHED_SUFFIXES, RECORDS, files_in, stem, suffix
+from ..writing import publish, write_whole
+
+ANOTHER = "Choose another output"
+
+
+@dataclass(frozen=True)
+class OutputFolder:
+    root: Path
+    inputs: frozenset[Path]  # those that lie in the folder
+    overwrite: bool  # whether files from elsewhere may be replaced; inputs never are
+
+    @classmethod
+    def at(cls, root: Path, inputs: Iterable[Path | None], overwrite: bool = False) -> "OutputFolder":
+        """Nothing is created until there is something to write."""
+        existing = next(path for path in (root, *root.absolute().parents) if path.exists())
+        if not existing.is_dir():
+            raise InputError("this is a file, so it cannot hold the output", "Give -o a folder", existing)
+        if not os.access(existing, os.W_OK):
+            raise InputError("you are not allowed to write there", ANOTHER, existing)
+        root = root.resolve()
+        spellings = [(path.resolve(), path.parent.resolve() / path.name) for path in inputs if path]
+        return cls(root, frozenset(both[0] for both in spellings if any(root in p.parents for p in both)), overwrite)
+
+    def job(self, *identity: object) -> "OutputSet":
+        """The same identity, such as a command and its input, owns the same files in every run."""
+        return OutputSet(self, _digest(repr(identity).encode())[:20])
+
+    def fingerprint(self, paths: Iterable[Path | None], *settings: object) -> str:
+        """Changes with the content of the files or folders, the settings, and the release."""
+        parts = [__version__, repr(settings)]
+        for path in paths:
+            parts.append("|")
+            for file in self._content(path) if path else ():
+                with file.open("rb") as content:
+                    parts += [file.name, hashlib.file_digest(content, "sha256").hexdigest()]
+        return _digest("\0".join(parts).encode(errors="replace"))
+
+    def _content(self, path: Path) -> list[Path]:
+        if path.is_dir():
+            inner = path.resolve() in self.root.parents
+            return [file for file in files_in(path, deep=True) if not (inner and self.root in file.resolve().parents)]
+        if suffix(path) in DETACHED_SUFFIXES:
+            return [file for file in files_in(path.parent) if file.name.startswith(stem(path) + ".")]
+        return [path] if path.exists() else []
+
+
+@dataclass(frozen=True)
+class OutputSet:
+    folder: OutputFolder
+    key: str
+
+    def finished(self, fingerprint: str) -> dict[str, Any] | None:
+        """The summary of an earlier run with this fingerprint, if all its files are still there."""
+        record = self._record()
+        whole = all((self.folder.root / name).exists() for name in record["files"])
+        return record["summary"] if whole and record["fingerprint"] == fingerprint else None
+
+    def check(self, names: Iterable[str]) -> None:
+        """Refuse names that are taken. Call it before the work, so that none is wasted."""
+        own = self._record()["files"]
+        for name in names:
+            path = self.folder.root / name
+            if not path.exists():
+                continue
+            if any(
+                path.samefile(given)
+                for given in self.folder.inputs
+                if given.name.casefold() == path.resolve().name.casefold()
+            ):
+                raise InputError("the output would replace this input", ANOTHER, path)
+            if path.is_dir():
+                raise InputError("a folder is in the way of this output", ANOTHER, path)
+            if not self.folder.overwrite and _stamp(path) not in own.get(name, ()):
+                cause = "it has been changed since it was written" if name in own else "it exists, from other input"
+                raise InputError(cause, f"{ANOTHER}, or replace it with --overwrite", path)
+
+    @contextmanager
+    def writing(self, fingerprint: str = "", summary: dict[str, Any] | None = None) -> Iterator[Path]:
+        """A folder to write into. Its files move to the output folder only if the block finishes."""
+        records = self.folder.root / RECORDS
+        records.mkdir(parents=True, exist_ok=True)
+        for abandoned in records.glob(f"{self.key}-*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+        with TemporaryDirectory(prefix=f"{self.key}-", dir=records) as draft:
+            yield Path(draft)
+            self._publish(Path(draft), fingerprint, summary)
+
+    def _publish(self, draft: Path, fingerprint: str, summary: dict[str, Any] | None) -> None:
+        new = {path.relative_to(draft).as_posix(): [_stamp(path)] for path in draft.rglob("*") if path.is_file()}
+        self.check(new)
+        old = self._record()["files"]
+        # A run that is killed from here on is unfinished, but still owns each file in either of its states.
+        self._save({name: old.get(name, []) + new.get(name, []) for name in old | new}, "", None)
+        for name in sorted(new, key=lambda name: name.endswith(".html")):
+            (self.folder.root / name).parent.mkdir(parents=True, exist_ok=True)
+            publish(draft / name, self.folder.root / name)
+        if fingerprint:  # one case: what is left from other settings would not fit the rest
+            for name in old.keys() - new.keys():
+                path = (self.folder.root / name).resolve()
+                ours = self.folder.root in path.parents and path not in self.folder.inputs
+                if ours and path.is_file() and _stamp(path) in old[name]:
+                    path.unlink()
+        self._save(new if fingerprint else old | new, fingerprint, summary)
+
+    def _record(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads((self.folder.root / RECORDS / f"{self.key}.json").read_bytes()))
+        except (OSError, ValueError):
+            return {"files": {}, "fingerprint": "", "summary": None}
+
+    def _save(self, files: dict[str, list[str]], fingerprint: str, summary: dict[str, Any] | None) -> None:
+        record = {"files": files, "fingerprint": fingerprint, "summary": summary}
+        write_whole(self.folder.root / RECORDS / f"{self.key}.json", json.dumps(record))
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _stamp(path: Path) -> str:
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns}"

@@ -1,0 +1,1 @@
+"""A displacement goes in and its Beltrami coefficient comes out, or the reverse; with the published split."""

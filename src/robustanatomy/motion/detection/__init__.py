@@ -1,0 +1,1 @@
+"""A registration goes in; normal motion, cycles and events come out."""

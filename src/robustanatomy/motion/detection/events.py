@@ -1,0 +1,81 @@
+"""When, where and how large: rare motion and odd cycles described as events."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..registration.pyramid import Registration
+from ..results import Event, EventKind, Rhythm
+from .normal_motion import Burst
+from .odd_cycles import odd_cycles
+from .rhythms import Oscillation
+
+ACTIVE_SHARE = 0.12  # of its peak: a local event lasts while it is at least this large
+
+
+@dataclass(frozen=True, eq=False)
+class Describer:
+    registration: Registration
+    displacement: np.ndarray
+
+    def local(self, first_frame: int, field: np.ndarray, score: float) -> Event:
+        """field is the event's own motion, from first_frame on."""
+        size = self._size(field)
+        course = size.max(axis=(1, 2))
+        peak = int(course.argmax())
+        active = first_frame + np.flatnonzero(course >= ACTIVE_SHARE * course[peak])
+        frames = int(active[0]), first_frame + peak, int(active[-1])
+        return self._event(EventKind.LOCAL, "local motion", frames, size[peak], score)
+
+    def bursts(self, bursts: list[Burst], period: float) -> list[Event]:
+        """Bursts that share a place, in the same cycle or the next, are one event."""
+        groups: list[list[Burst]] = []
+        for burst in bursts:
+            joined = [group for group in groups if any(_adjacent(burst, other, period) for other in group)]
+            groups = [group for group in groups if group not in joined]
+            groups.append([burst, *(other for group in joined for other in group)])
+        events = []
+        for group in groups:
+            start, stop = min(each.frames.start for each in group), max(each.frames.stop for each in group)
+            motion = np.zeros((stop - start, *group[0].motion.shape[1:]), np.float32)
+            for each in group:
+                motion[each.frames.start - start : each.frames.stop - start] += each.motion
+            events.append(self.local(start, self.registration.field(motion), max(each.score for each in group)))
+        return events
+
+    def cycles(self, oscillation: Oscillation, times_s: np.ndarray | None) -> tuple[Rhythm, list[Event]]:
+        """A rhythm and its odd cycles, which are placed where the rhythm moves tissue most."""
+        course = oscillation.course.astype(np.float32)
+        pattern = np.tensordot(course / (course @ course), self.registration.steady, axes=1)
+        unit = self._size(self.registration.field(pattern[None] * course.std()))[0] / course.std()
+        events = [
+            self._event(
+                odd.kind,
+                odd.description,
+                (odd.first_frame, odd.peak_frame, odd.last_frame),
+                unit * odd.departure,
+                odd.score,
+            )
+            for odd in odd_cycles(oscillation, times_s)
+        ]
+        return oscillation.rhythm(float(unit.max())), events
+
+    def _size(self, field: np.ndarray) -> np.ndarray:
+        return np.hypot(field[..., 0], field[..., 1]) * self.registration.watched_pixels
+
+    def _event(self, kind: EventKind, text: str, frames: tuple[int, int, int], size: np.ndarray, score: float) -> Event:
+        spacing = np.array(self.registration.spacing)
+        excess = size - size.max() / 2
+        core = excess >= 0
+        moved = np.argwhere(core) + self.displacement[frames[1]][core, ::-1] / spacing
+        row, col = np.average(moved, axis=0, weights=excess[core] + 1e-12).tolist()
+        return Event(kind, text, *frames, row, col, float(core.sum() * spacing.prod()), float(size.max()), score)
+
+
+def _adjacent(one: Burst, other: Burst, period: float) -> bool:
+    gap = max(one.frames.start, other.frames.start) - min(one.frames.stop, other.frames.stop)
+    if gap > period:
+        return False
+    mine, theirs = (np.hypot(burst.motion[:, 0], burst.motion[:, 1]).max(axis=0) for burst in (one, other))
+    share = 0.1 if gap < 0 else 0.5  # simultaneous pieces need only touch
+    return bool(((mine > share * mine.max()) & (theirs > share * theirs.max())).any())

@@ -1,0 +1,91 @@
+"""The robust split of a registration into what recurs, what is rare, and noise.
+
+Like robust PCA it alternates between a low-rank fit and a sparse residual. Unlike it, the residual is judged against
+the noise of its own place and phase, and what stands out is kept whole instead of shrunk.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..registration.modes import MOST_MODES, Modes, explained, recurs
+from ..registration.pyramid import Registration
+from ..registration.sampling import blur
+from .local_events import Place, find_places
+from .surprise import find_peers, pooled, surprise
+
+RANKS = (2, 4, 8, 16, 40)  # few modes at first, in which an event cannot hide; more once events carry little weight
+MODES = 64
+LEAST_REACH = 0.3  # a mode that stays under this share of its peak in most cycles is an event, however strong
+TRUSTED_SCORE = 2.0  # deviations; a larger residual counts less and less in the next fit
+REFIT_RANKS = (2, 4, 8, 16)  # of the modes without the events, each of which gives back more of what they had absorbed
+STRONG_PATTERN = 0.3  # of an event's first pattern; weaker ones are noise
+REMEASURING_STEPS = 1
+FAINT_SCORE = 7.0  # an event of this score is smoothed over one knot, and a clearer one over less
+
+
+@dataclass(frozen=True, eq=False)
+class Burst:
+    """One stretch of rare motion."""
+
+    frames: slice
+    motion: np.ndarray  # coefficients, for those frames
+    score: float
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    normal: np.ndarray
+    abnormal: np.ndarray
+    bursts: list[Burst]
+    strengths: np.ndarray  # of the normal part's modes
+
+
+def split(registration: Registration, period: float) -> Split:
+    motion = trusted = registration.measured
+    for rank in RANKS:
+        normal, state = _fit(trusted, registration, period, rank, min(MODES, 4 * rank + 8))
+        if rank == RANKS[0]:
+            coarse = normal
+        peers = find_peers(state, period)
+        residual = motion - normal
+        smooth = pooled(residual)
+        scores = surprise(smooth, peers) * registration.watched
+        trust = blur(TRUSTED_SCORE**2 / np.maximum(scores**2, TRUSTED_SCORE**2), 0.7)
+        trusted = normal + residual * trust[:, None]
+
+    places = find_places(registration, normal, peers, smooth, scores, period)
+    taken = np.zeros(scores.shape, bool)
+    for place in places:
+        taken[place.frames] |= place.knots
+
+    normal = coarse
+    for rank in REFIT_RANKS if places else REFIT_RANKS[-1:]:
+        normal, state = _fit(np.where(taken[:, None], normal, motion), registration, period, rank, MOST_MODES)
+    bursts = [_burst(place, registration, normal) for place in places]
+    abnormal = np.zeros_like(motion)
+    for burst in bursts:
+        abnormal[burst.frames] += burst.motion
+    normal -= normal[registration.reference] + abnormal[registration.reference]
+    return Split(normal, abnormal, bursts, np.linalg.norm(state, axis=0))
+
+
+def _fit(
+    motion: np.ndarray, registration: Registration, period: float, rank: int, modes_seen: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The motion that its recurring modes explain, and each frame's scores in them."""
+    modes = Modes.of(motion, registration.level.texture, modes_seen)
+    kept = np.flatnonzero(modes.strong & recurs(modes.courses, period, LEAST_REACH))[:rank]
+    return explained(motion, modes.courses[:, kept]), modes.courses[:, kept] * modes.strengths[kept]
+
+
+def _burst(place: Place, registration: Registration, normal: np.ndarray) -> Burst:
+    # The registration's penalty flattens a narrow bulge, so these frames get a few steps more without it.
+    level, measured = registration.level, registration.measured[place.frames]
+    sampler = level.sampler(registration.clip.standardised(place.frames))
+    residual = level.improve(sampler, measured, REMEASURING_STEPS, granted=measured) - normal[place.frames]
+    matrix = (blur(residual, FAINT_SCORE / place.score) * place.knots[:, None]).reshape(len(residual), -1)
+    # An event is a few patterns that swell and fade; noise is many.
+    energies, courses = np.linalg.eigh(matrix @ matrix.T)
+    courses = courses[:, energies >= STRONG_PATTERN**2 * energies[-1]]
+    return Burst(place.frames, (courses @ (courses.T @ matrix)).reshape(residual.shape), place.score)

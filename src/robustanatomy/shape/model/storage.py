@@ -1,0 +1,91 @@
+"""A model as a flat set of plain arrays, and back."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ...errors import InputError
+from ...geometry.parts import Part
+from ..appearance.levels import Appearance
+from ..settings import METHODS
+from .shape_model import ShapeModel
+
+APPEARANCE = "appearance_"
+# Each array's kinds of data, and its sizes: n cases, p points, t triangles, k parts, s sentences.
+LAYOUT: dict[str, tuple[str, tuple[str | int, ...]]] = {
+    "names": ("U", ("n",)),
+    "part_names": ("U", ("k",)),
+    "part_values": ("iu", ("k",)),
+    "part_colours": ("f", ("k", 3)),
+    "triangles": ("iu", ("t", 3)),
+    "part_of_point": ("iu", ("p",)),
+    "mirrored": ("b", ("n",)),
+    "given": ("f", ("n", "p", 3)),
+    "mended": ("f", ("n", "p", 3)),
+    "shapes": ("f", ("n", "p", 3)),
+    "method": ("U", ()),
+    "kernel_width": ("f", ()),
+    "mode_count": ("iu", ()),
+    "notes": ("U", ("s",)),
+}
+NO_COLOUR = (-1.0, -1.0, -1.0)
+
+
+def to_arrays(model: ShapeModel) -> dict[str, np.ndarray]:
+    arrays = {
+        key: np.asarray(getattr(model, key), str if kinds == "U" else None)
+        for key, (kinds, _) in LAYOUT.items()
+        if hasattr(model, key)
+    }
+    arrays["part_names"] = np.array([part.name for part in model.parts])
+    arrays["part_values"] = np.array([part.value for part in model.parts])
+    arrays["part_colours"] = np.array([part.colour or NO_COLOUR for part in model.parts], float)
+    if model.appearance:
+        arrays |= {APPEARANCE + key: value for key, value in model.appearance.to_arrays().items()}
+    return arrays
+
+
+def from_arrays(stored: Mapping[str, np.ndarray]) -> ShapeModel:
+    arrays = {key: np.asarray(stored[key]) for key in stored}
+    _check(arrays)
+    appearance = None
+    if looks := {key.removeprefix(APPEARANCE): arrays[key] for key in arrays if key.startswith(APPEARANCE)}:
+        appearance = Appearance.from_arrays(looks)
+    parts = zip(*(arrays[key].tolist() for key in ("part_names", "part_values", "part_colours")), strict=True)
+    return ShapeModel(
+        names=tuple(arrays["names"].tolist()),
+        parts=tuple(Part(name, value, None if min(colour) < 0 else tuple(colour)) for name, value, colour in parts),
+        triangles=arrays["triangles"].astype(np.intp),
+        part_of_point=arrays["part_of_point"].astype(np.intp),
+        mirrored=arrays["mirrored"],
+        given=arrays["given"],
+        mended=arrays["mended"],
+        shapes=arrays["shapes"],
+        method=str(arrays["method"]),
+        kernel_width=float(arrays["kernel_width"]),
+        mode_count=int(arrays["mode_count"]),
+        notes=tuple(arrays["notes"].tolist()),
+        appearance=appearance,
+    )
+
+
+def _check(arrays: dict[str, np.ndarray]) -> None:
+    sizes: dict[str | int, int] = {3: 3}
+    for key, (kinds, shape) in LAYOUT.items():
+        array = arrays.get(key)
+        _require(key, array is not None and array.dtype.kind in kinds and array.ndim == len(shape))
+        _require(
+            key, all(sizes.setdefault(name, size) == size for name, size in zip(shape, arrays[key].shape, strict=True))
+        )
+    for key in ("given", "mended", "shapes", "part_colours"):
+        _require(key, np.isfinite(arrays[key]).all())
+    _require("triangles", sizes["t"] and 0 <= arrays["triangles"].min() <= arrays["triangles"].max() < sizes["p"])
+    _require("part_of_point", np.array_equal(np.unique(arrays["part_of_point"]), np.arange(sizes["k"])))
+    _require("method", str(arrays["method"]) in METHODS)
+    _require("kernel_width", arrays["kernel_width"] > 0)
+    _require("mode_count", 0 < arrays["mode_count"] < sizes["n"])
+
+
+def _require(key: str, holds: object) -> None:
+    if not holds:
+        raise InputError(f"the model is damaged: its entry '{key}' is missing or wrong", "Build the model again")
