@@ -1,8 +1,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from robustanatomy.geometry import Grid
-from robustanatomy.geometry import reslicing as sampling
+from robustanatomy.geometry import Grid, reslicing
 from robustanatomy.geometry.procrustes import Pose
 from robustanatomy.shape.segmentation.labelling import decided, label_map, painted
 
@@ -14,7 +13,7 @@ def centres(grid):
 
 
 def test_labels_on_a_fine_grid_follow_the_interpolated_scores():
-    view = sampling.placed(Grid.upright((12, 12, 12), (2.0, 2.0, 2.0)), OBLIQUE)
+    view = reslicing.placed(Grid.upright((12, 12, 12), (2.0, 2.0, 2.0)), OBLIQUE)
     middle, grid = centres(view).mean(axis=(0, 1, 2)), Grid.upright((60, 60, 60), (0.5, 0.5, 0.5))
     depth = 7 - np.linalg.norm(centres(view) - middle, axis=-1)
     classes = decided(np.stack([20 - depth, 20 + depth], dtype=np.float32), view, grid)

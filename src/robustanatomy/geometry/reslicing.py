@@ -1,4 +1,4 @@
-"""Reading volumes at any place and scale. Positions in an array are float32 (3, ...), in the order k, j, i."""
+"""Volumes seen through another grid. Positions in an array are float32 (3, ...), in the order k, j, i."""
 
 import numpy as np
 
@@ -40,46 +40,6 @@ def voxel_positions(grid: Grid, view: Grid) -> np.ndarray:
     matrix = (np.linalg.inv(grid.index_to_lps) @ view.index_to_lps)[2::-1, :, None, None, None].astype(np.float32)
     k, j, i = np.indices(view.shape, np.float32, sparse=True)
     return (matrix[:, 3] + matrix[:, 2] * k + matrix[:, 1] * j) + matrix[:, 0] * i
-
-
-def inside(shape: tuple[int, ...], positions: np.ndarray) -> np.ndarray:
-    return np.logical_and.reduce(
-        [abs(at - (size - 1) / 2) <= size / 2 for at, size in zip(positions, shape, strict=True)]
-    )
-
-
-def nearest(voxels: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    k, j, i = (
-        np.clip(at + 0.5, 0, size - 1).astype(np.int32) for at, size in zip(positions, voxels.shape, strict=True)
-    )
-    return voxels.ravel().take((k * voxels.shape[1] + j) * voxels.shape[2] + i)
-
-
-def linear(voxels: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """Trilinear values of contiguous voxels (k, j, i), or of a stack of such; beyond the edge, the edge's.
-
-    Several times as fast as scipy's map_coordinates.
-    """
-    shape = voxels.shape[-3:]
-    first, shares, steps = np.zeros(positions.shape[1:], np.int32), [], []
-    for at, size, step in zip(positions, shape, (shape[1] * shape[2], shape[2], 1), strict=True):
-        at = np.clip(at, 0, size - 1)
-        below = np.minimum(np.floor(at), max(size - 2, 0))
-        first += below.astype(np.int32) * step
-        shares.append(at - below)
-        steps.append(step if size > 1 else 0)
-    index = first.astype(np.intp)
-
-    def blend(flat: np.ndarray, axis: int = 0) -> np.ndarray:
-        if axis == 3:
-            return flat.take(index, mode="clip").astype(np.float32, copy=False)
-        low, high = blend(flat, axis + 1), blend(flat[steps[axis] :], axis + 1)
-        high -= low
-        high *= shares[axis]
-        high += low
-        return high
-
-    return blend(voxels.ravel()) if voxels.ndim == 3 else np.stack([blend(each.ravel()) for each in voxels])
 
 
 def reduced(scan: Volume, view: Grid, margin_mm: float = 0.0) -> Volume:

@@ -1,64 +1,31 @@
 """Reading images between their pixels, and resizing them, many frames at a time."""
 
-from typing import NamedTuple
-
 import numpy as np
+
+from ...geometry.sampling import Cells
 
 BORDER_PIXELS = 0.25  # still in view, or rounding would decide for the outermost pixels of a frame at rest
 
 
-class Cells(NamedTuple):
-    """Positions as the pixel above and to the left of each, and the way on from there."""
-
-    corner: np.ndarray
-    down: np.ndarray
-    across: np.ndarray
-    inside: np.ndarray
-
-
 class Sampler:
-    """Bilinear look-ups in a stack (frames, rows, cols). Beyond the border, the border's value holds."""
+    """Look-ups in a stack (frames, rows, cols)."""
 
     def __init__(self, images: np.ndarray) -> None:
-        count, self.rows, self.cols = images.shape
-        # A spare row, so that the last pixel has neighbours to give no weight to.
-        self.flat = np.zeros(images.size + self.cols + 1, np.float32)
-        self.flat[: images.size] = images.ravel()
-        self.starts = (np.arange(count) * self.rows * self.cols).reshape(-1, 1, 1)
+        self.images = np.ascontiguousarray(images, np.float32)
 
     def at(
         self, row: np.ndarray, col: np.ndarray, frames: slice | np.ndarray = slice(None)
     ) -> tuple[np.ndarray, np.ndarray]:
         """Values at positions (frames, m, n), and whether each position is inside the image."""
-        cells = self.locate(row, col, frames)
-        return self.read(cells), cells.inside
+        _, rows, cols = self.images.shape
+        beyond = np.abs(row.clip(0, rows - 1) - row) + np.abs(col.clip(0, cols - 1) - col)
+        return self.read(self.locate(row, col, frames)), beyond < BORDER_PIXELS
 
     def locate(self, row: np.ndarray, col: np.ndarray, frames: slice | np.ndarray = slice(None)) -> Cells:
-        down, across = row.clip(0, self.rows - 1), col.clip(0, self.cols - 1)
-        inside = np.abs(down - row) + np.abs(across - col) < BORDER_PIXELS
-        top, left = np.floor(down), np.floor(across)
-        down -= top
-        across -= left
-        top *= self.cols
-        top += left
-        index = top.astype(np.intp)
-        index += self.starts[frames]
-        return Cells(index, down, across, inside)
+        return Cells(self.images.shape[1:], np.stack([row, col]), np.arange(len(self.images))[frames, None, None])
 
     def read(self, cells: Cells) -> np.ndarray:
-        upper, lower = (self._along_row(cells.corner, cells.across, offset) for offset in (0, self.cols))
-        lower -= upper
-        lower *= cells.down
-        lower += upper
-        return lower
-
-    def _along_row(self, index: np.ndarray, across: np.ndarray, offset: int) -> np.ndarray:
-        left = self.flat[offset:].take(index, mode="clip")
-        right = self.flat[offset + 1 :].take(index, mode="clip")
-        right -= left
-        right *= across
-        right += left
-        return right
+        return cells.read(self.images)
 
 
 def blur_matrix(old: int, new: int, sigma: float) -> np.ndarray:

@@ -8,7 +8,8 @@ import numpy as np
 from ...geometry import Grid, Volume
 from ...geometry.masks import subgrid
 from ...geometry.procrustes import Pose
-from ...geometry.reslicing import inside, linear, nearest, placed, voxel_positions
+from ...geometry.reslicing import placed, voxel_positions
+from ...geometry.sampling import inside, linear, nearest
 from .levels import OrganFrame
 from .network.unet import SIDE_MULTIPLE
 

@@ -11,7 +11,8 @@ from ...geometry import Grid, Volume
 from ...geometry.masks import rasterise, subgrid
 from ...geometry.mesh import Surface
 from ...geometry.procrustes import Pose
-from ...geometry.reslicing import inside, linear, point_positions
+from ...geometry.reslicing import point_positions
+from ...geometry.sampling import inside, linear
 from ...limits import Limit
 from .intensity import Window
 from .network.unet import SIDE_MULTIPLE, Weights, weight_shapes

@@ -7,7 +7,8 @@ import numpy as np
 from ...geometry import Grid, Volume
 from ...geometry.mesh import lengths
 from ...geometry.procrustes import Pose
-from ...geometry.reslicing import inside, linear, placed, voxel_positions
+from ...geometry.reslicing import placed, voxel_positions
+from ...geometry.sampling import inside, linear
 from ...parallel import thread_map
 from .levels import Appearance, NetworkLevel
 from .network.unet import probabilities

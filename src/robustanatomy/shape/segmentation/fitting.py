@@ -6,7 +6,8 @@ import numpy as np
 
 from ...geometry.mesh import Surface, averaging, lengths, normals, unit
 from ...geometry.procrustes import Pose, fit_pose
-from ...geometry.reslicing import linear, nearest, point_positions
+from ...geometry.reslicing import point_positions
+from ...geometry.sampling import linear, nearest
 from ..appearance.levels import OrganFrame
 from ..appearance.probability_maps import Look
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from ...geometry import Grid, Volume
 from ...geometry.masks import subgrid
-from ...geometry.reslicing import box_around, boxed, corners, linear, nearest, voxel_positions
+from ...geometry.reslicing import box_around, boxed, corners, voxel_positions
+from ...geometry.sampling import linear, nearest
 from ...parallel import batches, thread_map
 from ..appearance.levels import OrganFrame
 from ..appearance.probability_maps import Look

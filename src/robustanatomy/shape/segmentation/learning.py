@@ -12,7 +12,8 @@ from ...geometry.masks import cropped, rasterise, subgrid, upright
 from ...geometry.mesh import Surface
 from ...geometry.parts import Part
 from ...geometry.procrustes import Pose, align, fit_pose, nearest_rotation
-from ...geometry.reslicing import box_around, boxed, inside, placed, point_positions, reduced
+from ...geometry.reslicing import box_around, boxed, placed, point_positions, reduced
+from ...geometry.sampling import inside
 from ...parallel import Mapper, run_all, thread_map
 from ...progress import Progress, portion, silent
 from ..appearance.augmentation import CROP_VOXELS, UNKNOWN, Examples, Subject

@@ -5,7 +5,8 @@ import numpy as np
 from ...geometry import Grid, Volume
 from ...geometry.mesh import normals
 from ...geometry.procrustes import Pose
-from ...geometry.reslicing import inside, linear, point_positions
+from ...geometry.reslicing import point_positions
+from ...geometry.sampling import inside, linear
 from ..appearance.augmentation import Subject
 from ..appearance.levels import PROFILE_STEPS, Appearance, OrganFrame
 from ..appearance.probability_maps import Look

@@ -6,7 +6,8 @@ import numpy as np
 
 from ...geometry import Grid, Volume
 from ...geometry.procrustes import Pose, nearest_rotation
-from ...geometry.reslicing import corners, inside, linear, placed, reduced, voxel_positions
+from ...geometry.reslicing import corners, placed, reduced, voxel_positions
+from ...geometry.sampling import inside, linear
 from ...parallel import thread_map
 from ..appearance.augmentation import Subject
 from ..appearance.levels import Appearance, OrganFrame
