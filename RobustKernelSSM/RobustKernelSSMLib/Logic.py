@@ -15,14 +15,14 @@ from robustanatomy.scene.background.tasks import Run, Task, run_here
 from robustanatomy.scene.meshes import add_model, to_mesh, world_surface
 from robustanatomy.scene.nodes import Node, all_or_nothing, in_folder, unique_name
 from robustanatomy.scene.records import Record
-from robustanatomy.scene.segments import add_segmentation
+from robustanatomy.scene.segments import add_segmentation, world_case
 from robustanatomy.scene.tables import add_table
 from robustanatomy.scene.views import show_in_usual_views
 from robustanatomy.scene.volumes import add_volume, world_scan
 
 from . import Display, Work
 from .Cohorts import Cohort, CohortSource, ImageSource
-from .Fit import Fit, maskPairs
+from .Fit import Fit
 from .Model import Model
 from .Review import Review
 
@@ -173,13 +173,14 @@ class RobustKernelSSMLogic(ScriptedLoadableModuleLogic):
     def compare(self, segmentation: Node, reference: Node, *, run: Run = run_here) -> Node:
         """A table of each segment's Dice, Hausdorff distance and volumetric similarity."""
 
-        def fill(overlaps: dict[str, shape.Overlap]) -> Node:
+        def fill(overlaps: tuple[shape.Overlap, ...]) -> Node:
             measures = ("dice", "hausdorff_mm", "volumetric_similarity")
-            columns = {name: [getattr(one, name) for one in overlaps.values()] for name in measures}
+            columns = {name: [getattr(one, name) for one in overlaps] for name in measures}
             name = unique_name(_("{name} overlap").format(name=segmentation.GetName()))
-            return add_table(name, {"segment": list(overlaps), **columns})
+            return add_table(name, {"segment": [shape.Part(one.name, one.value).title for one in overlaps], **columns})
 
-        return run(Task(partial(Work.overlap, maskPairs(segmentation, reference)), fill, (segmentation, reference)))
+        work = partial(Work.compare, world_case(segmentation), world_case(reference))
+        return run(Task(work, fill, (segmentation, reference)))
 
     def placeStart(self, className: str) -> Node:
         """A new point list or ROI, which the next click in a view places."""

@@ -140,9 +140,8 @@ def segment(
     return fit, report.segmentation_page(fit, scan, model, settings)
 
 
-def overlap(pairs: dict[str, tuple[Volume, Volume]], progress: Progress) -> dict[str, shape.Overlap]:
-    """Each pair is a segment's mask and its reference's."""
-    return {name: shape.overlap(*masks)[0] for name, masks in pairs.items()}
+def compare(result: Case, reference: Case, progress: Progress) -> tuple[shape.Overlap, ...]:
+    return shape.compare(result, reference)
 
 
 def _read(cohort: Cases, progress: Progress) -> list[Case]:

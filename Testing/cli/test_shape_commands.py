@@ -6,6 +6,7 @@ from scipy.spatial import KDTree
 
 from robustanatomy import io, shape
 from robustanatomy.geometry import Grid, Volume
+from robustanatomy.io.raster import volumes
 
 LEAKY = "case_02_leak"
 
@@ -160,3 +161,23 @@ def test_compare_scores_each_label_and_counts_an_empty_result_as_0(tmp_path):
     assert command("compare", tmp_path / "results", "--references", tmp_path / "truth", "-o", tmp_path / "out") == 0
     scores = [(row["case"], row["value"], float(row["dice"])) for row in rows(tmp_path / "out/overlap.csv")]
     assert scores == [("empty", "1", 0), ("empty", "2", 0), ("same", "1", 1), ("same", "2", 1)]
+
+
+def test_a_named_part_is_scored_against_its_namesake_whatever_its_value(tmp_path):
+    case = cases()[7]
+    grid, voxels = case.labels[0].grid, case.labels[0].voxels
+    for name, parts, values in (
+        ("result", (shape.Part("bone", 1),), [0, 1, 0]),
+        ("truth", (shape.Part("Bone", 2), shape.Part("marrow", 1)), [0, 2, 1]),
+    ):
+        header = volumes.LabelHeader(parts, np.dtype(np.uint8))
+        volumes.write_labels(tmp_path / f"{name}.seg.nrrd", header, [Volume(np.array(values)[voxels], grid)])
+    options = ("--references", tmp_path / "truth.seg.nrrd", "-o")
+    assert command("compare", tmp_path / "result.seg.nrrd", *options, tmp_path / "out") == 0
+    scores = [(row["name"], float(row["dice"])) for row in rows(tmp_path / "out/overlap.csv")]
+    assert scores == [("bone", 1), ("marrow", 0)]
+    io.save_model(tmp_path / "model.npz", model())
+    assert (
+        command("segment", tmp_path / "model.npz", write_scan(tmp_path / "scan.nii"), *options, tmp_path / "fit") == 0
+    )
+    assert float(rows(tmp_path / "fit/summary.csv")[0]["dice bone"]) > 0.8

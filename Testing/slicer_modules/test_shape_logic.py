@@ -87,6 +87,15 @@ def test_a_scan_under_a_transform_is_segmented_where_it_is_shown(start):
     )
 
 
+def test_compare_lists_an_organ_that_the_result_lacks_with_dice_0():
+    case = shape.sample_cases(1, leaks=False)[0]
+    bone = replace(case.labels[0], voxels=2 * (case.labels[0].voxels == 1))
+    result = add_segmentation("result", [shape.Part("Bone", 2)], [bone])
+    table = logic.compare(result, add_segmentation("truth", case.parts, case.labels))
+    assert [table.GetCellText(row, 0) for row in range(2)] == ["Bone", "cap"]
+    assert column(table, "dice").tolist() == [1, 0]
+
+
 def test_a_scan_without_the_organ_gives_a_finding_and_no_segmentation():
     model, image = sample_model(logic.loadSample(CASES)[0]), shape.sample_cases(1)[0].image
     noise = replace(image, voxels=np.random.default_rng(0).normal(40, 10, image.voxels.shape))

@@ -1,5 +1,7 @@
 """The parts that a label map holds."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,6 +9,8 @@ import numpy as np
 from ..errors import InputError
 
 MOST_PARTS = 255  # more distinct values than this mean a scan, not a label map
+DEFAULT_NAME = re.compile(r"(segment|segmentation|label|mask|model)?\d*")
+SIDES = {"left": "left", "l": "left", "right": "right", "r": "right"}
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,32 @@ class Part:
     @property
     def title(self) -> str:
         return self.name or f"label {self.value}"
+
+    @property
+    def organ(self) -> str:
+        """The name without its side, case and punctuation. Empty for one that says nothing, such as Segment_1."""
+        name = "".join(word for word in self.words if word not in SIDES)
+        return "" if DEFAULT_NAME.fullmatch(name) else name
+
+    @property
+    def side(self) -> str:
+        return next((SIDES[word] for word in self.words if word in SIDES), "")
+
+    @property
+    def words(self) -> list[str]:
+        return re.findall(r"[^\W_]+", self.name.casefold())
+
+
+def distinct_values(parts: Sequence[Part]) -> list[int]:
+    """Each part's value. Slicer starts every layer at 1, so one that is taken gives way to the next that is free."""
+    values: list[int] = []
+    own = {part.value for part in parts}
+    for part in parts:
+        value = part.value
+        while value in values or (value != part.value and value in own):
+            value += 1
+        values.append(value)
+    return values
 
 
 def label_values(voxels: np.ndarray, source: str = "") -> list[int]:

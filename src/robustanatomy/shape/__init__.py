@@ -7,7 +7,7 @@ from .building import build_model, model_of
 from .cases import Case
 from .correspondence.part_matching import problems
 from .correspondence.rounds import correspond
-from .metrics import overlap, surface_distance
+from .metrics import compare, overlap, surface_distance
 from .model.evaluation import evaluate
 from .model.methods import recover
 from .model.projection import project
@@ -38,6 +38,7 @@ __all__ = [
     "ShapeModel",
     "Surface",
     "build_model",
+    "compare",
     "correspond",
     "evaluate",
     "mask_surface",

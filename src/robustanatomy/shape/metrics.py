@@ -1,12 +1,16 @@
 """How well a result agrees with its reference."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..errors import InputError
 from ..geometry import Volume
 from ..geometry.masks import bounding_box, cropped
 from ..geometry.mesh import search_tree
-from ..geometry.parts import label_values
+from ..geometry.parts import Part, label_values
+from .cases import Case
+from .part_pairs import pair_parts
 from .results import Overlap
 
 
@@ -18,9 +22,26 @@ def overlap(result: Volume, reference: Volume) -> tuple[Overlap, ...]:
     return tuple(_overlap(value, result, reference) for value in values)
 
 
+def compare(result: Case, reference: Case) -> tuple[Overlap, ...]:
+    """The overlap of each part of either case, under the result's name and value. One without a partner scores 0."""
+    if not (result.labels and reference.labels):
+        raise InputError("only label maps can be compared", "Give label maps, not meshes")
+    return tuple(
+        replace(score, value=part.value, name=part.name)
+        for own, other in pair_parts(result.parts, reference.parts)
+        if (part := own or other)
+        for score in overlap(_alone(result, own), _alone(reference, other))
+    )
+
+
 def surface_distance(a: np.ndarray, b: np.ndarray) -> float:
     """The average symmetric distance between two sets of points (p, 3): the paper's measure in tables 2 and 5."""
     return float(search_tree(a).query(b)[0].mean() + search_tree(b).query(a)[0].mean()) / 2
+
+
+def _alone(case: Case, part: Part | None) -> Volume:
+    grid = case.labels[0].grid
+    return Volume(case.mask(part).view(np.uint8) if part else np.zeros(grid.shape, np.uint8), grid)
 
 
 def _resampled(result: Volume, reference: Volume) -> Volume:

@@ -119,3 +119,4 @@ class Overlap:
     dice: float
     hausdorff_mm: float  # infinite where either lacks the label
     volumetric_similarity: float
+    name: str = ""  # of the part; two parts of a comparison can have one value

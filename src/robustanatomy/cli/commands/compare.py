@@ -7,7 +7,6 @@ import numpy as np
 
 from ... import io, shape
 from ...errors import InputError, concerning
-from ...geometry import Volume
 from ...io.cases.cohorts import partners
 from ...io.outputs.folder import OutputFolder
 from ...io.paths import MESH_SUFFIXES, VOLUME_SUFFIXES, suffix
@@ -52,35 +51,9 @@ def run(arguments: Namespace) -> int:
     return DONE
 
 
-def overlaps_with(result: shape.Case, reference: shape.Case) -> list[shape.Overlap]:
-    """Parts are paired by name where both have names, and else by label value."""
-    if not (result.labels and reference.labels):
-        raise InputError("only label maps can be compared", "Give label maps, not meshes")
-    by_name = all(part.name for part in (*result.parts, *reference.parts))
-    by_name &= bool(
-        {part.name.casefold() for part in result.parts} & {part.name.casefold() for part in reference.parts}
-    )
-    own, other = (
-        {part.name.casefold() if by_name else part.value: part for part in case.parts} for case in (result, reference)
-    )
-    return [
-        overlap
-        for key, part in (other | own).items()
-        for overlap in shape.overlap(
-            _alone(result, own.get(key), part.value), _alone(reference, other.get(key), part.value)
-        )
-    ]
-
-
-def _alone(case: shape.Case, part: shape.Part | None, value: int) -> Volume:
-    grid = case.labels[0].grid
-    mask = np.zeros(grid.shape, bool) if part is None else case.mask(part)
-    return Volume(mask * np.array(value, np.min_scalar_type(value)), grid)
-
-
 def _rows(pair: tuple[io.CaseFiles, Path]) -> list[dict]:
     files, reference = pair
     check_same_space(files.path, reference)
     with concerning(files.path):
-        overlaps = overlaps_with(io.read_case(files.path, allow_empty=True), io.read_case(reference))
+        overlaps = shape.compare(io.read_case(files.path, allow_empty=True), io.read_case(reference))
     return [{"case": files.name, **vars(overlap)} for overlap in overlaps]

@@ -24,7 +24,6 @@ from ...report.shape.segmentation import segmentation_page, segmentation_views
 from ..inputs import find_inputs
 from ..options import add_model, add_output, add_scheduler, add_settings, settings_from
 from ..study import CaseSummary, Study
-from .compare import overlaps_with
 
 EXAMPLE = "kidney.npz new_scans/ -o segmented"
 THUMBNAIL_SIDE = 96
@@ -113,7 +112,9 @@ class Work:
         point, box = self.point_lps and np.array(self.point_lps[0]), self.box_lps and np.array(self.box_lps)
         fit = shape.segment(model, image, self.settings, point_lps=point, box_lps=box, progress=progress)
         segmented = shape.Case(case.name, model.parts, (fit.labels,))
-        overlaps = overlaps_with(segmented, io.read_case(case.reference)) if case.reference else ()
+        scores = shape.compare(segmented, io.read_case(case.reference)) if case.reference else ()
+        modelled = {(part.name, part.value) for part in model.parts}
+        overlaps = [score for score in scores if (score.name, score.value) in modelled]
         columns = shape_tables.segmentation_columns(fit, model.parts, overlaps)
 
         def write(draft: Path) -> CaseSummary:

@@ -1,6 +1,5 @@
 """Which part of one case is which part of another."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,8 +14,6 @@ from ..cases import Case
 from .pose import misfit
 from .targets import Target
 
-DEFAULT_NAME = re.compile(r"(segment|segmentation|label|mask|model)?\d*")
-SIDES = {"left", "right", "l", "r"}
 # Two parts are as far apart as the logarithms of their extents.
 UNLIKE = 0.7
 OTHER_ORGAN = 0.55  # the spread of those logarithms: a shaft cut to a third of its length stays below it
@@ -116,9 +113,9 @@ def _keys(cases: list[list[Part]]) -> tuple[list[dict[Key, Part]], list[Key]]:
     """Each case's parts by name or by value, whichever most cases go by, and the keys of at least half of those."""
     if all(len(parts) <= 1 for parts in cases):
         return [dict(enumerate(parts, 1)) for parts in cases], [1] if any(cases) else []
-    names = [[_name(part, SIDES) for part in parts] for parts in cases]
+    names = [[part.organ for part in parts] for parts in cases]
     if any(count > 1 for own in names for name, count in Counter(own).items() if name):
-        names = [[_name(part, set()) for part in parts] for parts in cases]  # both sides in one case
+        names = [[part.side + part.organ for part in parts] for parts in cases]  # both sides in one case
     by_name = 2 * sum(map(any, names)) >= len(cases)
     keyed: list[dict[Key, Part]] = []
     for parts, own in zip(cases, names, strict=True):
@@ -127,11 +124,6 @@ def _keys(cases: list[list[Part]]) -> tuple[list[dict[Key, Part]], list[Key]]:
     counts = Counter(key for own in keyed for key in own)
     keys = [key for key, count in counts.items() if 2 * count >= sum(map(bool, keyed))]
     return keyed, sorted(keys, key=lambda key: (_commonest([own[key].value for own in keyed if key in own]), key))
-
-
-def _name(part: Part, ignored: set[str]) -> str:
-    name = "".join(word for word in re.split(r"[\W_]+", part.name.casefold()) if word not in ignored)
-    return "" if DEFAULT_NAME.fullmatch(name) else name
 
 
 def _commonest(values: list) -> int | str:
