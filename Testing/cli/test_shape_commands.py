@@ -70,12 +70,13 @@ def test_repair_gives_a_case_of_several_meshes_back_as_such_and_moves_only_the_p
     assert {row["part"] for row in rows(tmp_path / "out/changes.csv")} == {"bone"}
 
 
-def test_a_mesh_with_a_hole_is_mended_with_the_points_of_the_cohort(tmp_path):
+@pytest.mark.parametrize("kept", [0.78, 0.8, 0.9])
+def test_a_mesh_with_a_hole_is_mended_with_the_points_of_the_cohort(tmp_path, kept):
     for number, case in enumerate(shape.sample_cases(7, leaks=False)):
         whole = shape.mask_surface(Volume(case.labels[0].voxels == 1, case.labels[0].grid))
         height = whole.points[:, 2]
         io.write_mesh(
-            tmp_path / f"{number}.stl", whole.subset(height < np.quantile(height, 0.8)) if number == 6 else whole
+            tmp_path / f"{number}.stl", whole.subset(height < np.quantile(height, kept)) if number == 6 else whole
         )
     assert command("repair", tmp_path, "-o", tmp_path / "out", *QUICK) == 0
     mended = io.read_mesh(tmp_path / "out/6.stl")[0]

@@ -43,6 +43,7 @@ class _Suspect:
 def review(
     points: np.ndarray,
     mended: Mended,
+    holes: np.ndarray,
     surfaces: list[Surface],
     targets: Sequence[Sequence[Target | None]],
     poses: Sequence[Pose],
@@ -53,7 +54,7 @@ def review(
     """The points and their mending, without the regions that do not convince.
 
     Poses take the targets to the templates' frame, where all else is. A part whose strangeness (n, parts) is above 1
-    is left as it is, and its case ranks first.
+    is left as it is, and its case ranks first. A region over a hole in a mesh (n, p) needs no evidence.
     """
     points, repaired, flagged = points.copy(), mended.points.copy(), mended.flagged.copy()
     ends, findings = np.cumsum([0, *(len(surface.points) for surface in surfaces)]), []
@@ -65,6 +66,7 @@ def review(
             suspects = run_all(partial(_examine, template=Template.of(surface)), items, mapper=mapper)
             for case, suspect in zip(cases, suspects, strict=True):
                 evidence = _evidence(suspect, norm, having.index(case))
+                evidence[[holes[case, own][region].any() for region in suspect.regions]] = np.inf
                 findings.append((case, own, suspect, np.where(strangeness[case, part] > 1, 0, evidence)))
     common = min(1, 2 * sum(evidence[0] > RARE_EVIDENCE for *_, evidence in findings) / len(points) / len(surfaces))
     threshold = (RARE_EVIDENCE + common * (COMMON_EVIDENCE - RARE_EVIDENCE)) / sensitivity
@@ -76,6 +78,7 @@ def review(
         for region in (region for region, value in zip(suspect.regions, evidence, strict=True) if value <= threshold):
             flagged[case, own][region] = False
     suspicion = np.where(strongest <= 1, np.maximum(strongest, 0), mended.suspicion)
+    suspicion = np.where(holes.any(axis=1), np.maximum(suspicion, 1 + holes.mean(axis=1)), suspicion)
     worst = strangeness.max(axis=1)
     suspicion = np.where(worst > 1, suspicion.max() + worst, suspicion)
     return points, Mended(np.where(flagged[..., None], repaired, points), flagged, suspicion)

@@ -19,6 +19,7 @@ from ..results import Cohort
 from ..settings import CorrespondenceSettings
 from .damage_review import review
 from .first_alignment import PartPoses, first_template, place_parts
+from .holes import over_holes
 from .part_matching import match_parts
 from .pose import Parts, find_poses
 from .smooth_fit import Template, cast, fit
@@ -164,7 +165,9 @@ def _fit_all(
         step = portion(progress, done, done + 0.8 * share)
         fitted = run_all(match, zip(targets, part_poses, earlier, strict=True), "Matching points", step, mapper)
         points = np.array([pose(own) for pose, (own, _) in zip(poses, fitted, strict=True)])
-        mended = mend(points, triangles, missing, np.array([doubted for _, doubted in fitted]), settings.sensitivity)
+        holes = _holes(np.array([own for own, _ in fitted]), targets, ends)
+        doubts = np.array([doubted for _, doubted in fitted])
+        mended = mend(points, triangles, missing | holes, doubts, settings.sensitivity)
         parts = np.split(mended.points, ends, axis=1)
         placed = [fit_pose(own, surface.points, scale=True) for own, surface in zip(parts, surfaces, strict=True)]
         surfaces = [
@@ -184,7 +187,17 @@ def _fit_all(
     points = np.where(missing[..., None], mended.points, points)
     columns = zip(zip(*targets, strict=True), zip(*part_poses, strict=True), surfaces, strict=True)
     strange = np.column_stack([strangeness(*column, mapper) for column in columns])
-    return *review(points, mended, surfaces, targets, poses, strange, settings.sensitivity, mapper), strange > 1
+    points, mended = review(points, mended, holes, surfaces, targets, poses, strange, settings.sensitivity, mapper)
+    return points, mended, strange > 1
+
+
+def _holes(points: np.ndarray, targets: Sequence[Parts], ends: np.ndarray) -> np.ndarray:
+    """(n, p): the points, given in their cases' own coordinates, that lie over a hole in a mesh."""
+    found = []
+    for own, column in zip(np.split(points, ends, axis=1), zip(*targets, strict=True), strict=True):
+        rims = [target.rim if target else np.empty((0, 3)) for target in column]
+        found.append(over_holes(own, rims, [target.radius if target else 0 for target in column]))
+    return np.hstack(found)
 
 
 def _fit_case(

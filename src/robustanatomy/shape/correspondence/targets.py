@@ -1,6 +1,6 @@
 """A part's surface as what a template is fitted to: evenly spread points with normals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from ...geometry.mesh import Surface, area_vectors, components, dot, joined, len
 from ...geometry.parts import Part
 from ...geometry.procrustes import Pose
 from ..cases import Case
+from .holes import rim_points
 
 ISLAND_SHARE = 0.05  # of the largest piece's area; the smallest bone of an ankle has twice this
 LEAST_SAMPLES = 6000  # a tangent plane then stands for the surface to within a thousandth of its size
@@ -26,6 +27,7 @@ class Target:
     points: np.ndarray  # (s, 3), each standing for the same area
     normals: np.ndarray
     area: float
+    rim: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))  # points along the edges of a mesh's holes
 
     @classmethod
     def of(cls, surface: Surface, count: int = LEAST_SAMPLES) -> "Target":
@@ -63,11 +65,12 @@ class Target:
 
     def thinned(self, count: int) -> "Target":
         chosen = np.linspace(0, len(self.points) - 1, min(count, len(self.points))).astype(int)
-        return Target(self.points[chosen], self.normals[chosen], self.area)
+        return Target(self.points[chosen], self.normals[chosen], self.area, self.rim)
 
     def moved(self, similarity: Pose) -> "Target":
         scale = np.cbrt(abs(np.linalg.det(similarity.matrix)))
-        return Target(similarity(self.points), self.normals @ similarity.matrix / scale, self.area * scale**2)
+        normals = self.normals @ similarity.matrix / scale
+        return Target(similarity(self.points), normals, self.area * scale**2, similarity(self.rim))
 
     def nearest(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The way from each point to the nearest sample, and that sample's normal."""
@@ -86,7 +89,11 @@ def case_targets(case: Case, points: int) -> dict[Part, Target]:
     """The Target of each part that is not empty, fine enough for a shape of so many points."""
     count = max(LEAST_SAMPLES, 3 * points // max(len(case.parts), 1))
     surfaces = {part: _surface(case, index, count) for index, part in enumerate(case.parts)}
-    return {part: Target.of(joined(main_pieces(surface)), count) for part, surface in surfaces.items() if surface}
+    pieces = {part: joined(main_pieces(surface)) for part, surface in surfaces.items() if surface}
+    targets = {part: Target.of(surface, count) for part, surface in pieces.items()}
+    if case.surfaces:
+        return {part: replace(target, rim=rim_points(pieces[part])) for part, target in targets.items()}
+    return targets
 
 
 def _surface(case: Case, index: int, count: int) -> Surface | None:
