@@ -51,6 +51,21 @@ def test_an_overlapping_extra_segment_is_left_out_and_never_stands_in_for_a_miss
     assert [note.split(",")[0] for note in matching.notes[0]] == ["cap is missing", "tumour is left out"]
 
 
+def test_overlapping_segments_with_one_value_on_separate_layers_are_both_kept():
+    parts = (Part("Segment_1", 1), Part("Segment_2", 1, layer=1))
+
+    def layered(case):
+        labels = case.labels[0]
+        masks = (labels.voxels > 0, labels.voxels == 2)
+        return replace(case, parts=parts, labels=tuple(replace(labels, voxels=mask.view(np.uint8)) for mask in masks))
+
+    cohort = [layered(case) for case in cases()[:3]]
+    matching = matched(cohort)
+    assert matching.parts == (Part("Segment_1", 1), Part("Segment_2", 2))
+    assert matching.own_parts == (parts,) * 3
+    assert not any(matching.notes) and not any(shape.problems(cohort))
+
+
 def test_problems_name_an_empty_case_a_missing_part_and_a_wrong_image():
     a, b, c, d = shape.sample_cases(4)
     far = np.eye(4)

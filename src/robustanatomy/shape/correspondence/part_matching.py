@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import InputError
 from ...geometry.masks import bounding_box
 from ...geometry.mesh import lengths
-from ...geometry.parts import Part
+from ...geometry.parts import Part, distinct_values
 from ..cases import Case
 from .pose import misfit
 from .targets import Target
@@ -119,8 +119,10 @@ def _keys(cases: list[list[Part]]) -> tuple[list[dict[Key, Part]], list[Key]]:
     by_name = 2 * sum(map(any, names)) >= len(cases)
     keyed: list[dict[Key, Part]] = []
     for parts, own in zip(cases, names, strict=True):
-        pairs = list(zip(parts, own, strict=True))[::-1]  # of two with one key, the first counts
-        keyed.append({name or part.value: part for part, name in pairs if (name if by_name else not any(own))})
+        pairs = list(zip(parts, own, distinct_values(parts), strict=True))[
+            ::-1
+        ]  # of two with one name, the first counts
+        keyed.append({name or value: part for part, name, value in pairs if (name if by_name else not any(own))})
     counts = Counter(key for own in keyed for key in own)
     keys = [key for key, count in counts.items() if 2 * count >= sum(map(bool, keyed))]
     return keyed, sorted(keys, key=lambda key: (_commonest([own[key].value for own in keyed if key in own]), key))
