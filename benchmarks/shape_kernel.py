@@ -44,7 +44,8 @@ def _row(name: str, cohort: shape.Cohort) -> Row:
     coordinates = Span.of(chosen.shapes).coordinates
     width, cells = choose_width(coordinates, allow_linear=False), []
     for own in (np.inf, width):
-        (result,) = shape.evaluate(replace(chosen, kernel_width=own), shape.EvaluationSettings(modes=MODES)).methods
+        plain = replace(chosen, method="kpca", kernel_width=own, mode_count=MODES)
+        (result,) = shape.evaluate(plain, shape.EvaluationSettings(modes=MODES)).methods
         cells.append((held_out_distance(coordinates, own), result.specificity_mm[-1], result.generalisation_mm[-1]))
     measures = zip(("unseen shape to nearest sample", "specificity", "generalisation"), *cells, strict=True)
     figures = "; ".join(f"{what} {linear:.2f} / {kernel:.2f}" for what, linear, kernel in measures)

@@ -75,6 +75,42 @@ def test_robust_back_projection_finds_outliers_by_itself_at_any_size():
     assert mean_error(model().back_project(given), truth) < 0.3
 
 
+@pytest.mark.parametrize("settings", [{"modes": 1}, {"kernel_width": 0.05}])
+def test_fewer_modes_or_a_narrow_kernel_hold_the_robust_back_projection_back(settings):
+    unseen = blobs(31)[30]
+    assert mean_error(model(**settings).back_project(unseen), unseen) > 1.5 * mean_error(
+        model().back_project(unseen), unseen
+    )
+
+
+def test_a_cross_validated_kernel_leaves_the_robust_back_projection_linear():
+    chosen, unseen = model(kinds=3), blobs(31, kinds=3)[30]
+    assert np.isfinite(chosen.kernel_width)
+    np.testing.assert_array_equal(
+        chosen.back_project(unseen), replace(chosen, kernel_width=np.inf).back_project(unseen)
+    )
+
+
+def test_a_wide_kernel_gives_the_linear_robust_back_projection():
+    unseen = blobs(31)[30]
+    np.testing.assert_allclose(model(kernel_width=1000.0).back_project(unseen), model().back_project(unseen), atol=1e-3)
+
+
+@pytest.mark.parametrize("settings", [{}, {"modes": 2}, {"kernel_width": 0.3}, {"method": "pca", "modes": 5}])
+def test_the_finding_measures_the_back_projection_of_models_built_without_each_case(settings):
+    chosen = shape.ModelSettings(**settings)
+    built = shape.model_of(cohort_of(blobs(9)), chosen)
+    others = (shape.model_of(cohort_of(np.delete(built.given, case, axis=0)), chosen) for case in range(9))
+    errors = [
+        np.sqrt(3 * np.mean((other.back_project(own) - own) ** 2))
+        for other, own in zip(others, built.given, strict=True)
+    ]
+    evaluation = shape.evaluate(built, shape.EvaluationSettings(modes=3, samples=10))
+    assert evaluation.generalisation_mm == pytest.approx(np.mean(errors), rel=0.03)
+    assert evaluation.finding.startswith(f"With {built.mode_count} modes")
+    assert evaluation.finding.endswith(f"{evaluation.generalisation_mm:.2f} mm.")
+
+
 def test_a_model_survives_as_plain_arrays():
     original = shape.model_of(cohort(), shape.ModelSettings(method="rkpca"))
     arrays = to_arrays(original)

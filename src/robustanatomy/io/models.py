@@ -10,12 +10,12 @@ from .. import __version__
 from ..errors import InputError, concerning
 from ..limits import MODEL_VALUES
 from ..shape import ShapeModel
-from ..shape.model.storage import from_arrays, to_arrays
+from ..shape.model.storage import from_arrays, from_format_1, to_arrays
 from .archives import read_arrays
 from .paths import reading
 from .writing import write_whole
 
-FORMAT = 1  # raise it when a release before this one could no longer use the arrays
+FORMAT = 2  # raise it when what is stored changes
 FORMAT_KEY, VERSION_KEY = "robustanatomy_format", "robustanatomy_version"
 REBUILD = "Give a model that build-model wrote"
 
@@ -65,4 +65,4 @@ def _read(source: Path | IO[bytes]) -> ShapeModel:
     if number > FORMAT:
         raise InputError(f"it has model format {number}, and this release reads up to {FORMAT}", "Update RobustAnatomy")
     arrays.pop(VERSION_KEY, None)
-    return from_arrays(arrays)
+    return from_format_1(arrays) if number == 1 else from_arrays(arrays)

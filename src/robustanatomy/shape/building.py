@@ -15,6 +15,7 @@ from .model.cross_validation import choose_modes
 from .model.kernel import Span
 from .model.methods import BY_NAME, LEAST_CASES
 from .model.shape_model import ShapeModel
+from .recovery.prediction import MOST_MODES
 from .repairing.ranking import check_kept, corrected_cases, keeping
 from .results import Cohort
 from .segmentation import learn_appearance
@@ -63,6 +64,8 @@ def model_of(cohort: Cohort, settings: ModelSettings = ModelSettings()) -> Shape
     coordinates = Span.of(shapes).coordinates
     width = float(method.width(coordinates, settings.kernel_width))
     space = method.space(coordinates, width)
+    # The robust method's ridge damps weak modes, so it gains nothing by dropping them.
+    modes = settings.modes or (MOST_MODES if settings.method == "robust" else choose_modes(space))
     return ShapeModel(
         names=cohort.names,
         parts=cohort.parts,
@@ -74,6 +77,7 @@ def model_of(cohort: Cohort, settings: ModelSettings = ModelSettings()) -> Shape
         shapes=shapes,
         method=settings.method,
         kernel_width=width,
-        mode_count=min(settings.modes or choose_modes(space), len(space.variances)),
+        mode_count=min(modes, len(space.variances)),
         notes=cohort.notes,
+        projection_width=settings.kernel_width or np.inf,
     )

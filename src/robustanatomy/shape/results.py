@@ -101,13 +101,15 @@ class Evaluation:
     methods: tuple[MethodEvaluation, ...]  # the model's own first
     against_references: bool  # measured against clean shapes, not against the training shapes as given
     settings: EvaluationSettings
+    mode_count: int  # that the model keeps; the next two figures are with so many
+    variance_share: float
+    generalisation_mm: float
 
     @property
     def finding(self) -> str:
-        own = self.methods[0]
         return (
-            f"With {own.modes[-1]} modes, the {own.method} model of {len(self.names)} cases holds "
-            f"{own.compactness[-1]:.0%} of the variance and fits an unseen shape to {own.generalisation_mm[-1]:.2f} mm."
+            f"With {self.mode_count} modes, the {self.methods[0].method} model of {len(self.names)} cases holds "
+            f"{self.variance_share:.0%} of the variance and fits an unseen shape to {self.generalisation_mm:.2f} mm."
         )
 
 

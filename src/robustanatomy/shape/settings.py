@@ -26,7 +26,11 @@ class RepairSettings(CorrespondenceSettings):
 class ModelSettings(CorrespondenceSettings):
     method: str = setting("robust", "Method", "How shapes are recovered, modelled and projected.", choices=METHODS)
     modes: int | None = setting(
-        None, "Modes", "Modes of variation to keep. Cross-validated if not given.", limits=(1, 1000), advanced=True
+        None,
+        "Modes",
+        "Modes of variation to keep. If not given, up to 40 for robust, and else cross-validated.",
+        limits=(1, 1000),
+        advanced=True,
     )
     kernel_width: float | None = setting(
         None,

@@ -17,6 +17,7 @@ from .cross_validation import nearest_distances
 from .kernel import Space, Span
 from .methods import BY_NAME
 from .projection import model_points
+from .robust_projection import left_out_errors
 from .shape_model import ShapeModel
 
 SAMPLE_BATCH = 2000
@@ -42,7 +43,15 @@ def evaluate(
         progress(f"Evaluating {name}", done / len(names))
         methods.append(_evaluate(model, name, cases, truths, settings))
     progress("Done", 1)
-    return Evaluation(model.names, tuple(methods), bool(references), settings)
+    return Evaluation(
+        names=model.names,
+        methods=tuple(curves for curves, _ in methods),
+        against_references=bool(references),
+        settings=settings,
+        mode_count=model.mode_count,
+        variance_share=float(model.variance_shares.sum()),
+        generalisation_mm=methods[0][1],
+    )
 
 
 def _reference_shapes(model: ShapeModel, references: Sequence[Case]) -> tuple[np.ndarray, np.ndarray]:
@@ -67,25 +76,34 @@ def _coordinates(shapes: np.ndarray, cases: np.ndarray, truths: np.ndarray) -> t
 
 def _evaluate(
     model: ShapeModel, name: str, cases: np.ndarray, truths: np.ndarray, settings: EvaluationSettings
-) -> MethodEvaluation:
+) -> tuple[MethodEvaluation, float]:
+    """The method's curves, and its generalisation with the modes that the model keeps if it is the model's own."""
     method, count = BY_NAME[name], len(model.names)
     own = name == model.method
     shapes = model.shapes if own else method.training_shapes(model.given, model.mended)
-    training, truths = _coordinates(shapes, cases, truths)
+    training, located = _coordinates(shapes, cases, truths)
     width = model.kernel_width if own else method.width(training)
     space, most = method.space(training, width), max(1, min(settings.modes, count - 2))
+    # The last count is for the finding: the modes that the model keeps, as far as the other cases have so many.
+    counts = np.r_[1 : most + 1, min(model.mode_count, max(1, count - 2)) if own else most]
+    if name == "robust":
+        projecting = model.projection_width if own else np.inf
+        measured = left_out_errors(shapes, model.part_of_point, projecting, cases, truths, counts)
+    else:
+        measured = space.left_out_errors(cases, located, counts.max(), method.nguyen)[:, counts - 1]
     errors = np.full((count, most), np.nan)
-    errors[cases] = space.left_out_errors(cases, truths, most, method.nguyen)
+    errors[cases] = measured[:, :-1]
     spare = (0, max(0, most - len(space.variances)))  # a low-rank method can have fewer modes
-    return MethodEvaluation(
+    curves = MethodEvaluation(
         method=name,
         kernel_width=width,
         generalisation_mm=errors[cases].mean(axis=0),
-        specificity_mm=_specificity(space, truths, most, settings),
+        specificity_mm=_specificity(space, located, most, settings),
         compactness=np.pad(space.variances, spare).cumsum()[:most] / space.variances.sum(),
         case_errors_mm=errors,
         scores=np.pad(space.own_scores / np.sqrt(space.variances), ((0, 0), spare))[:, :most],
     )
+    return curves, float(measured[:, -1].mean())
 
 
 def _specificity(space: Space, truths: np.ndarray, most: int, settings: EvaluationSettings) -> np.ndarray:

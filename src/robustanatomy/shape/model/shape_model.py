@@ -6,17 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from ...geometry.mesh import Surface, lengths
+from ...geometry.mesh import Surface
 from ...geometry.parts import Part
 from ...geometry.procrustes import fit_pose
 from ..appearance.levels import Appearance
-from ..recovery.prediction import Predictor
 from .kernel import Space, Span
 from .methods import BY_NAME
+from .robust_projection import RobustProjector
 
 LINEAR_LIMIT = 3.0  # standard deviations
-ROBUST_ROUNDS = 3
-OUTLIER = 6.0  # times the median residual; less takes true detail for outliers
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +34,8 @@ class ShapeModel:
     mode_count: int
     notes: tuple[str, ...] = ()
     appearance: Appearance | None = None
+    # Of the robust back-projection. A kernel reconstructs worse, so only a width that the user gave is used there.
+    projection_width: float = np.inf
 
     @property
     def mean(self) -> np.ndarray:
@@ -49,6 +49,11 @@ class ShapeModel:
     @property
     def variance_shares(self) -> np.ndarray:
         return self._space.variances[: self.mode_count] / self._space.variances.sum()
+
+    @property
+    def most_modes(self) -> int:
+        """How many the training shapes have."""
+        return len(self._space.variances)
 
     @property
     def mode_limit(self) -> float:
@@ -90,21 +95,16 @@ class ShapeModel:
 
     def _robust_projection(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         result = np.empty_like(points)
-        for own, predictor in self._predictors:
-            trust = weights[own]
-            for _ in range(ROBUST_ROUNDS):
-                fitted = predictor.fit(points[None, own], trust[None])[0][0]
-                residual = lengths(fitted - points[own])
-                usual = np.median(residual[weights[own] >= weights[own].mean() / 2]) + 1e-12
-                trust = weights[own] / (1 + (residual / (OUTLIER * usual)) ** 2) ** 2
-            result[own] = fitted
+        for own, projector in self._projectors:
+            result[own] = projector.project(points[own], weights[own], np.array([self.mode_count]))[0]
         return result
 
     @cached_property
-    def _predictors(self) -> list[tuple[np.ndarray, Predictor]]:
+    def _projectors(self) -> list[tuple[np.ndarray, RobustProjector]]:
         owns = [np.flatnonzero(self.part_of_point == part) for part in range(len(self.parts))]
-        learnt = [Predictor.learn(self.shapes[:, own].astype(float), self.mean[own]) for own in owns]
-        return [(own, predictor.following()) for own, predictor in zip(owns, learnt, strict=True)]
+        return [
+            (own, RobustProjector.learn(self.shapes[:, own], self.mode_count, self.projection_width)) for own in owns
+        ]
 
     @cached_property
     def _span(self) -> Span:

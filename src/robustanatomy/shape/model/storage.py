@@ -1,12 +1,14 @@
 """A model as a flat set of plain arrays, and back."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from ...errors import InputError
 from ...geometry.parts import Part
 from ..appearance.levels import Appearance
+from ..recovery.prediction import MOST_MODES
 from ..settings import METHODS
 from .shape_model import ShapeModel
 
@@ -25,6 +27,7 @@ LAYOUT: dict[str, tuple[str, tuple[str | int, ...]]] = {
     "shapes": ("f", ("n", "p", 3)),
     "method": ("U", ()),
     "kernel_width": ("f", ()),
+    "projection_width": ("f", ()),
     "mode_count": ("iu", ()),
     "notes": ("U", ("s",)),
 }
@@ -66,7 +69,14 @@ def from_arrays(stored: Mapping[str, np.ndarray]) -> ShapeModel:
         mode_count=int(arrays["mode_count"]),
         notes=tuple(arrays["notes"].tolist()),
         appearance=appearance,
+        projection_width=float(arrays["projection_width"]),
     )
+
+
+def from_format_1(stored: Mapping[str, np.ndarray]) -> ShapeModel:
+    """Its robust back-projection was linear and used all modes, whatever the model said."""
+    model = from_arrays({**stored, "projection_width": np.array(np.inf)})
+    return replace(model, mode_count=min(MOST_MODES, model.most_modes)) if model.method == "robust" else model
 
 
 def _check(arrays: dict[str, np.ndarray]) -> None:
@@ -83,6 +93,7 @@ def _check(arrays: dict[str, np.ndarray]) -> None:
     _require("part_of_point", np.array_equal(np.unique(arrays["part_of_point"]), np.arange(sizes["k"])))
     _require("method", str(arrays["method"]) in METHODS)
     _require("kernel_width", arrays["kernel_width"] > 0)
+    _require("projection_width", arrays["projection_width"] > 0)
     _require("mode_count", 0 < arrays["mode_count"] < sizes["n"])
 
 

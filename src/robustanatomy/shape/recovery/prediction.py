@@ -30,15 +30,17 @@ class Predictor:
     ridge: float = RIDGE
 
     @classmethod
-    def learn(cls, shapes: np.ndarray, mean: np.ndarray, nodes: np.ndarray | None = None) -> "Predictor":
-        """From whole shapes (n, p, 3) in any pose, and a rough mean."""
+    def learn(
+        cls, shapes: np.ndarray, mean: np.ndarray, nodes: np.ndarray | None = None, most: int = MOST_MODES
+    ) -> "Predictor":
+        """From whole shapes (n, p, 3) in any pose, and a rough mean. It keeps at most so many modes."""
         mean = mean - mean.mean(axis=0)
         nodes = farthest_points(mean, NODES) if nodes is None else nodes
         aligned = fit_pose(shapes[:, nodes], mean[nodes], scale=True)(shapes)
         mean = aligned.mean(axis=0)
         deviations = aligned - mean
         seen = deviations[:, nodes].reshape(len(shapes), -1)
-        values, vectors = (part[..., ::-1][..., :MOST_MODES] for part in np.linalg.eigh(seen @ seen.T))
+        values, vectors = (part[..., ::-1][..., :most] for part in np.linalg.eigh(seen @ seen.T))
         floor = 1e-10 * np.vdot(mean[nodes], mean[nodes])  # identical shapes
         spread = np.sqrt(np.median(dot(seen, seen)) + floor)
         values = np.sqrt(np.maximum(values, 0) + floor)
@@ -63,15 +65,20 @@ class Predictor:
 
         left_out (b,) names the training shape that each must be predicted without.
         """
+        covariance = self.scores.T @ self.scores
+        if left_out is not None:
+            covariance = covariance - self.scores[left_out, :, None] * self.scores[left_out, None, :]
+        return self.fit_within(covariance, shapes, weights)
+
+    def fit_within(self, covariance: np.ndarray, shapes: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, Pose]:
+        """The same fit, where the modes vary as the covariance says: (r, r), or one for each shape."""
         seen, mean, weights = shapes[:, self.nodes], self.mean[self.nodes], weights[:, self.nodes] + 1e-6
         poses = fit_pose(seen, mean, weights, scale=True)
         weights /= weights.max(axis=1, keepdims=True)
         modes, products = self._at_nodes
         size, rank = len(modes), self.scores.shape[1]
         prior = np.tile(AFFINE_FREEDOM * np.eye(size), (len(shapes), 1, 1))
-        prior[:, :rank, :rank] = self.scores.T @ self.scores
-        if left_out is not None:
-            prior[:, :rank, :rank] -= self.scores[left_out, :, None] * self.scores[left_out, None, :]
+        prior[:, :rank, :rank] = covariance
         curvature = prior @ (weights.astype(np.float32) @ products).reshape(-1, size, size) + self.ridge * np.eye(size)
         force = ((poses(seen) - mean) * weights[..., None]).reshape(len(shapes), -1) @ modes.T
         coefficients = np.linalg.solve(curvature, prior @ force[..., None])[..., 0]
