@@ -2,6 +2,7 @@ import pytest
 
 from robustanatomy import io
 from robustanatomy.errors import InputError
+from robustanatomy.io.cases.lists import read_list
 
 ROWS = ["name,labels,image", "Zoë,labels/a 1.nii.gz,scans/a.nrrd", "02,labels/b.seg.nrrd,scans/b"]
 CLEAN = "\n".join(ROWS) + "\n"
@@ -52,6 +53,12 @@ def test_a_list_gives_the_same_cases_however_it_was_saved(folder, content):
 def test_a_title_or_note_among_numbered_cases_is_no_case(folder):
     text = "id,labels\nControls\nP1,labels/a 1.nii.gz\nPatients\nP2,labels/b.seg.nrrd\nUnchecked\nTotal 2"
     assert [case.name for case in listed(folder, text)] == ["P1", "P2"]
+
+
+@pytest.mark.parametrize("text", ["image\nscans/b\nscans/lost", "name,image\nP1,scans/b\nThe last one,scans/lost"])
+def test_a_row_whose_folder_is_missing_is_not_taken_for_a_note(folder, text):
+    (folder / "list.csv").write_text(text)
+    assert [row.files["image"].name for row in read_list(folder / "list.csv")] == ["b", "lost"]
 
 
 def test_one_column_of_files_needs_no_heading(folder):

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from ...errors import InputError
 from ...limits import CASES
-from ..numbering import pattern_of
 from ..paths import MESH_SUFFIXES, VOLUME_SUFFIXES, file_name, reading, suffix
 from .part_files import part_names
 
@@ -28,6 +27,7 @@ PART = "part:"  # with its name, the role of a column of one part's meshes
 SUMMARIES = {"total", "totals", "sum", "subtotal", "mean", "average", "count", "note", "notes", "n", "end"}
 EXAMPLE = "Start the list with a row of headings, such as name,labels,image"
 Row = tuple[int, list[str]]  # line number, cells
+Form = tuple[int, bool]  # how many words a cell has, and whether a digit
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def read_list(path: Path) -> list[Listed]:
 
 def _rows(text: str, separator: str) -> list[Row]:
     reader = csv.reader(StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    rows = [(reader.line_num, [cell.strip().strip('"\u200b\ufeff') for cell in cells]) for cells in reader]
+    rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     return [(line, cells) for line, cells in rows if any(cells)]
 
 
@@ -85,12 +85,12 @@ def _table(rows: list[Row], folder: Path) -> tuple[int, dict[str, list[int]], li
     if not columns.keys() - {"name"} and len(with_files) == 1:
         columns["file"] = list(with_files)
         start = first - 1
-    patterns = {role: set(map(_pattern, _column(known, numbers[0]))) for role, numbers in columns.items()}
+    usual = {numbers[0]: set(map(_form, _column(known, numbers[0]))) for numbers in columns.values()}
     with_file, last = set(body), max(body, default=0)
     cases = [
         (line, cells)
         for n, (line, cells) in enumerate(rows)
-        if n in with_file or (n > start and cells != headings and _is_case(cells, columns, patterns, n < last))
+        if n in with_file or (n > start and cells != headings and _is_case(cells, usual, n < last))
     ]
     found = sum(_locate(rows[n][1][k], folder).exists() for n, k in files)
     return found, columns, [(line, cells) for line, cells in cases if not cells[0].startswith("# ")]
@@ -111,31 +111,18 @@ def _column(rows: list[list[str]], number: int) -> list[str]:
     return [cells[number] for cells in rows if number < len(cells) and cells[number]]
 
 
-def _is_case(cells: list[str], columns: dict[str, list[int]], patterns: dict[str, set[str]], more_follow: bool) -> bool:
+def _is_case(cells: list[str], usual: dict[int, set[Form]], more_follow: bool) -> bool:
     """Whether a row without a file is a case that has lost it, and not a total, a note or a section's title."""
     if cells[0].casefold().partition(" ")[0].rstrip(":") in SUMMARIES and not more_follow:
         return False
-    has_file = False
-    for role, (number, *_) in columns.items():
-        for cell in _column([cells], number):
-            if _pattern(cell) in patterns[role] or (role == "name" and _could_be_name(cell, patterns[role])):
-                return True
-            has_file |= role != "name" and bool(cell.strip("0123456789.,"))
-    return (has_file and more_follow) if sum(map(bool, cells)) == 1 else (has_file or more_follow)
+    forms = [(_form(cell), usual[number]) for number in usual for cell in _column([cells], number)]
+    if sum(map(bool, cells)) > 1 and (more_follow or len(forms) > 1):
+        return True
+    return any(0 < words <= most and (digit or not needed) for (words, digit), own in forms for most, needed in own)
 
 
-def _pattern(cell: str) -> str:
-    return pattern_of(cell.casefold())
-
-
-def _could_be_name(cell: str, patterns: set[str]) -> bool:
-    """It has no more words than the others, and a number if they all do."""
-    numbered = "#" in _pattern(cell) or not all("#" in pattern for pattern in patterns)
-    return (
-        numbered
-        and any(map(str.isalnum, cell))
-        and any(len(cell.split()) <= len(pattern.split()) for pattern in patterns)
-    )
+def _form(cell: str) -> Form:
+    return sum(any(map(str.isalnum, word)) for word in cell.split()), any(map(str.isdigit, cell))
 
 
 def _heading_rank(row: tuple[int, list[str]]) -> tuple[int, int]:
@@ -143,7 +130,7 @@ def _heading_rank(row: tuple[int, list[str]]) -> tuple[int, int]:
 
 
 def _role(heading: str) -> str | None:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", heading))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)
     words = set(re.findall(r"[a-z]+", spaced.lower()))
     words |= {word.removesuffix("s") for word in words}
     return next((role for role, known in HEADINGS.items() if words & known), None)
