@@ -75,7 +75,7 @@ def test_a_missing_file_is_noticed_and_another_slice_can_still_be_read(tmp_path)
     assert np.array_equal(io.read_cine(tmp_path, io.CineChoices(slice=other)).frames[:, 0], FRAMES[:, other])
 
 
-@pytest.mark.parametrize("share", [0.2, 0.4, 0.9])
+@pytest.mark.parametrize("share", [0.2, 0.4, 0.9, 0.998])
 def test_a_file_that_is_cut_short_is_named(tmp_path, share):
     cut_short(write_dicom_folder(tmp_path, FRAMES[:, :1], GRID) / "IM3_1", share)
     with pytest.raises(InputError, match=r"IM3_1: .*cut short"):

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import SimpleITK as sitk
 from file_samples import ULTRASOUND, dicom_image, placement, save_dicom, texture, tilted_grid
 from PIL import Image
 
@@ -147,11 +146,12 @@ def test_a_sloppy_count_does_not_get_a_whole_series_refused(tmp_path, stated, sl
 
 @pytest.mark.parametrize("signed", [0, 1])
 @pytest.mark.parametrize(("slope", "intercept"), [(1, 0), (1, -1024), (30, 0), (0.37, 2)])
-def test_plain_pixels_are_those_that_gdcm_decodes(tmp_path, signed, slope, intercept):
+def test_pixels_are_rescaled_and_lose_their_unused_bits(tmp_path, signed, slope, intercept):
     noise = np.random.default_rng(0).integers(0, 2**16, (2, 5, 7), np.uint16)
     tags = {"BitsStored": 12, "HighBit": 11, "PixelRepresentation": signed}
     for z, pixels in enumerate(noise):
         image = dicom_image(pixels[None], RescaleSlope=slope, RescaleIntercept=intercept, **tags, **placement(GRID, z))
         save_dicom(tmp_path / f"{z}.dcm", image)
-    decoded = np.concatenate([sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / f"{z}.dcm")) for z in range(2)])
+    stored = (noise << 4).view(np.int16 if signed else np.uint16) >> 4
+    decoded = slope * stored.astype(float) + intercept
     assert io.read_volume(tmp_path).voxels == pytest.approx(decoded, abs=1e-3)

@@ -1,4 +1,4 @@
-"""The frames of one DICOM file. Headers come from pydicom, and pixels that need decoding from SimpleITK's GDCM."""
+"""The frames of one DICOM file. Headers come from pydicom, and pixels from SimpleITK's GDCM."""
 
 import math
 import re
@@ -29,7 +29,6 @@ REGION_TAGS = """RegionSpatialFormat RegionLocationMinX0 RegionLocationMinY0 Reg
     PhysicalUnitsXDirection PhysicalUnitsYDirection PhysicalDeltaX PhysicalDeltaY"""
 PICTURE_REGION, CENTIMETRES = 1, 3  # codes of PS3.3 C.8.5.5.1
 DERIVED = ("SEG", "RTDOSE")  # they come with a scan, and their frames would pass for time
-PIXEL_DATA = 0x7FE00010
 _quiet = threading.Lock()  # pydicom's switch for warnings, which quote header values, is global
 
 
@@ -40,7 +39,6 @@ class DicomFrame:
     path: Path
     index: int
     tags: dict[str, Any]
-    plain_at: int | None  # where its pixels start in the file, if they are grey values that need no decoding
 
     def facts(self, *ignored: str) -> tuple:
         """Equal for frames with the same tags."""
@@ -112,7 +110,7 @@ def read_frames(path: Path, known: dict[tuple, Any]) -> list[DicomFrame]:
                 return []
             count = int(tags.get("NumberOfFrames", 1))
             FRAMES.check(count)
-            places = _plain_places(file, header.file_meta.get("TransferSyntaxUID"), tags, count)
+            _check_length(file, header.file_meta.get("TransferSyntaxUID"), tags, count)
         regions = header.get("SequenceOfUltrasoundRegions", ())
         tags["regions"] = tuple(tuple(_tags(region, REGION_TAGS, known).items()) for region in regions)
         # The phases of one scan are described alike but for a number. The words could name the patient.
@@ -120,7 +118,7 @@ def read_frames(path: Path, known: dict[tuple, Any]) -> list[DicomFrame]:
         for group in header.get("SharedFunctionalGroupsSequence", ()):
             tags.update(_group_tags(group, known))
         groups = header.get("PerFrameFunctionalGroupsSequence") or [()] * count
-        frames = [DicomFrame(path, n, tags | dict(_group_tags(groups[n], known)), places[n]) for n in range(count)]
+        frames = [DicomFrame(path, n, tags | dict(_group_tags(groups[n], known))) for n in range(count)]
         if not all(frame.axes.shape == (3, 3) and frame.position.shape == (3,) for frame in frames):
             raise InputError("its place in the patient is not three numbers", DAMAGED)
         return frames
@@ -128,9 +126,9 @@ def read_frames(path: Path, known: dict[tuple, Any]) -> list[DicomFrame]:
 
 def read_pixels(frames: Sequence[DicomFrame]) -> np.ndarray:
     """(frames, rows, cols, 1 or 3): rescaled grey values, or RGB whatever the file's colour model."""
-    coded = {frame.path: frame for frame in frames if frame.plain_at is None}
-    files = dict(zip(coded, run_all(_decoded, coded.values()), strict=True))
-    return np.stack([files[frame.path][frame.index] if frame.path in files else _plain(frame) for frame in frames])
+    by_file = {frame.path: frame for frame in frames}
+    files = dict(zip(by_file, run_all(_decoded, by_file.values()), strict=True))
+    return np.stack([files[frame.path][frame.index] for frame in frames])
 
 
 def _decoded(frame: DicomFrame) -> np.ndarray:
@@ -144,41 +142,16 @@ def _decoded(frame: DicomFrame) -> np.ndarray:
         return pixels.reshape(count, *frame.shape, -1)
 
 
-def _plain(frame: DicomFrame) -> np.ndarray:
-    """GDCM would parse the header twice more, which takes ten times as long as reading the pixels."""
-    tags = frame.tags
-    with reading(frame.path, "a DICOM image"):
-        kind = f"<{'i' if tags.get('PixelRepresentation') else 'u'}{tags['BitsAllocated'] // 8}"
-        pixels = np.fromfile(frame.path, kind, math.prod(frame.shape), offset=frame.plain_at or 0)
-        if unused := tags["BitsAllocated"] - tags["BitsStored"]:  # they may hold an overlay
-            pixels = pixels << unused >> unused
-        slope, intercept = float(tags.get("RescaleSlope", 1)) or 1.0, float(tags.get("RescaleIntercept", 0))
-        if (slope, intercept) != (1, 0):
-            pixels = pixels * np.float32(slope) + np.float32(intercept)
-            if slope.is_integer() and intercept.is_integer() and np.abs(pixels).max() < 2**15:
-                pixels = pixels.astype(np.int16)
-        return pixels.reshape(*frame.shape, 1)
-
-
-def _plain_places(file: Any, syntax: Any, tags: dict[str, Any], count: int) -> Sequence[int | None]:
-    """Frame.plain_at for each frame of a file that has been read up to its pixels."""
-    from pydicom.filereader import data_element_generator
-
+def _check_length(file: Any, syntax: Any, tags: dict[str, Any], count: int) -> None:
+    """Of a file that has been read up to its pixels. GDCM would fill what is missing with zeros."""
     if syntax and (syntax.is_compressed or syntax.is_deflated):
-        return [None] * count
+        return
     samples = 2 if tags.get("PhotometricInterpretation") == "YBR_FULL_422" else tags.get("SamplesPerPixel", 1)
-    frame_bits = tags["Rows"] * tags["Columns"] * samples * tags["BitsAllocated"]
-    start, needed = file.tell(), count * frame_bits // 8
-    element: Any = None
-    plain = tags.get("PhotometricInterpretation") == "MONOCHROME2" and tags["BitsAllocated"] in (8, 16) and samples == 1
-    if plain and syntax and syntax.is_little_endian and tags.get("HighBit") == tags.get("BitsStored", 0) - 1:
-        element = next(data_element_generator(file, syntax.is_implicit_VR, True, defer_size=0), None)
-    if plain := getattr(element, "tag", None) == PIXEL_DATA and element.length in (needed, needed + 1):
-        start = element.value_tell
-    if (held := file.seek(0, 2) - start) < needed:
+    needed = count * math.prod(map(int, (tags["Rows"], tags["Columns"], samples, tags["BitsAllocated"]))) // 8
+    start = file.tell() + (8 if not syntax or syntax.is_implicit_VR else 12)  # past the tag, its type and its length
+    if (held := max(file.seek(0, 2) - start, 0)) < needed:
         FRAME_PIXELS.check(tags["Rows"] * tags["Columns"])
         raise InputError(f"it is cut short: it holds {held:,} of {needed:,} bytes of pixels", DAMAGED)
-    return range(start, start + needed, frame_bits // 8) if plain else [None] * count
 
 
 @cache
