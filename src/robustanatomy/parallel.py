@@ -19,8 +19,6 @@ Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 MOST_THREADS = 8  # beyond this, threads mostly wait for the interpreter lock
 _thread = threading.local()
-# Once it has freed a block this large, glibc reuses smaller ones. Until then every batch's arrays are fresh pages.
-bytes(30 << 20)
 
 
 def cores() -> int:
