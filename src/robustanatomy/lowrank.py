@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs
+from scipy.linalg import eigh
 
 from . import complex_products
 from .errors import InputError
@@ -17,7 +17,6 @@ PENALTY_GROWTH = 1.5
 MOST_STEPS = 60  # the penalty has then grown by 1e10, past what rounding can follow
 BLOCK_ENTRIES = 140_000  # so many stay in the processor's cache, and add little rounding to the Gram matrix
 SINGLE_PRECISION_TOLERANCE = 1e-5  # tighter tolerances need double precision
-SINGLE_PRECISION_RANGE = 200  # of singular values that the Gram matrix's eigenvalues resolve in single precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,16 +65,15 @@ class _Pursuit:
         self.blocks = _row_blocks(*matrix.shape)
         row_sums = self._sweep(partial(self._load, matrix))
         self.size = float(np.trace(self.gram).real)
-        self.norm = float(np.sqrt(_eigen(self.gram.astype(dtype))[0][-1]))
-        self.threshold = self.norm / FIRST_PENALTY  # 1 / beta
-        start = self.threshold / max(self.norm, max(row_sums) / weight)
+        norm = float(np.sqrt(eigh(self.gram, eigvals_only=True)[-1]))
+        self.threshold = norm / FIRST_PENALTY  # 1 / beta
+        start = self.threshold / max(norm, max(row_sums) / weight)
         run_all(partial(self._start, start), self.blocks)
         self.gram *= (1 + start) ** 2
 
     def step(self) -> float:
         """Equations 36 and 30; returns the relative error of L + S = M."""
-        resolved = self.threshold * SINGLE_PRECISION_RANGE > self.norm
-        values, vectors = _eigen(self.gram.astype(self.dtype) if resolved else self.gram)
+        values, vectors = eigh(self.gram, driver="evd")
         kept = values > self.threshold**2
         self.rank = int(kept.sum())
         basis = vectors[:, kept].astype(self.dtype)
@@ -157,13 +155,6 @@ def _row_blocks(rows: int, cols: int) -> list[slice]:
 def _magnitude(parts: np.ndarray) -> np.ndarray:
     square = np.einsum("p...,p...->...", parts, parts)
     return np.sqrt(square, out=square)
-
-
-def _eigen(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """numpy's eigh always works in double precision, and scipy's gives LAPACK too little room for its fast path."""
-    solver = get_lapack_funcs("heevd" if np.iscomplexobj(gram) else "syevd", [gram])
-    values, vectors, _ = solver(gram, lwork=2 * len(gram) * (len(gram) + 100))
-    return values, vectors
 
 
 def numerical_rank(matrix: np.ndarray) -> int:
