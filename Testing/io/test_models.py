@@ -37,6 +37,7 @@ def test_the_stored_model_of_each_format_still_opens_makes_shapes_and_segments(n
     [
         ({"robustanatomy_format": 3}, "format 3.*Update"),
         ({"robustanatomy_format": None}, "not a shape model"),
+        ({"robustanatomy_format": np.ones(2)}, "damaged"),
         ({"triangles": None}, "damaged"),
         ({"triangles": np.array([[0, 1, 10**6]])}, "damaged"),
         ({"names": np.array([print], object)}, "damaged"),

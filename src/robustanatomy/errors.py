@@ -2,6 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from traceback import walk_tb
+
+# Bad values end in a ValueError, a failed look-up or bad arithmetic. These kinds mean that the code is wrong.
+BUGS = (AssertionError, AttributeError, NameError, NotImplementedError, TypeError)
 
 
 class InputError(ValueError):
@@ -25,3 +29,9 @@ def concerning(source: object) -> Iterator[None]:
         if error.source:
             raise
         raise InputError(error.cause, error.remedy, source) from error
+
+
+def is_bug(error: Exception) -> bool:
+    """Whether this package's own code is at fault. Libraries raise errors of every kind on a damaged file."""
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)]
+    return isinstance(error, BUGS) and modules[-1].partition(".")[0] == __package__

@@ -7,7 +7,7 @@ from typing import IO
 import numpy as np
 
 from .. import __version__
-from ..errors import InputError, concerning
+from ..errors import InputError, concerning, is_bug
 from ..limits import MODEL_VALUES
 from ..shape import ShapeModel
 from ..shape.model.storage import from_arrays, from_format_1, to_arrays
@@ -55,10 +55,12 @@ def is_model(path: Path) -> bool:
 def _read(source: Path | IO[bytes]) -> ShapeModel:
     try:
         arrays = read_arrays(source, MODEL_VALUES)
-        number = int(arrays.pop(FORMAT_KEY, 0))
+        number = int(arrays.pop(FORMAT_KEY, np.array(0)).item())
     except (InputError, PermissionError):
         raise
     except Exception as error:  # zipfile, zlib and numpy each have errors of their own
+        if is_bug(error):
+            raise
         raise InputError("it is damaged, cut short or not a shape model", REBUILD) from error
     if number < 1:
         raise InputError("it is not a shape model", REBUILD)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..errors import InputError, concerning
+from ..errors import InputError, concerning, is_bug
 
 VOLUME_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".seg.nrrd", ".seq.nrrd", ".nhdr", ".mha", ".mhd", ".hdr")
 DETACHED_SUFFIXES = (".nhdr", ".mhd", ".hdr")  # headers whose data lies in a file beside them
@@ -149,4 +149,6 @@ def reading(path: Path, what: str) -> Iterator[None]:
         except PermissionError as error:
             raise InputError("you are not allowed to read it", "Check its permissions") from error
         except Exception as error:
+            if is_bug(error):
+                raise
             raise InputError(f"it is damaged, cut short or not {what}", DAMAGED) from error

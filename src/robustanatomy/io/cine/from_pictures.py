@@ -122,7 +122,7 @@ def read_archive(path: Path) -> RawClip:
     frames = arrays["frames"]
     check_size(*frames.shape)
     spacing, step_s = np.ravel(arrays.get("spacing", np.nan)), np.ravel(arrays.get("frame_time", 0))
-    if len(spacing) not in (1, 2) or len(step_s) != 1:
+    if len(spacing) not in (1, 2) or len(step_s) != 1 or {spacing.dtype.kind, step_s.dtype.kind} - set("uif"):
         raise InputError("its spacing is not (row, column), or its frame_time not one number", "Save them so")
     rows_mm, cols_mm = np.broadcast_to(spacing, 2).tolist()
     spacing_mm = (rows_mm, cols_mm) if rows_mm > 0 and cols_mm > 0 else None
