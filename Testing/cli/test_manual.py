@@ -28,6 +28,8 @@ def test_the_demo_finds_what_was_planted_and_the_examples_of_the_manual_run(tmp_
     assert all(float(row["dice bone"]) > 0.9 for row in rows(Path("segmented/study.csv")))
     links = re.findall('href="(.*?)"', Path("index.html").read_text(encoding="utf-8"))
     assert len(links) == 4 and all(Path(link).exists() for link in links)
+    stated = dict(re.findall("<dt>(.*?)</dt><dd>(.*?)</dd>", Path("index.html").read_text(encoding="utf-8")))
+    assert int(stated["Points"]) == len(io.load_model("model.npz").mean) and float(stated["Effort"]) < 1
     names = {}
     for page in PAGES:
         blocks = re.findall(r"```(sh|python|csv)\n(.*?)```", (DOCS / f"{page}.md").read_text("utf-8"), re.DOTALL)

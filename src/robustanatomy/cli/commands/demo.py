@@ -27,14 +27,16 @@ COMMANDS = {
     "segment": segment,
 }
 # These simple shapes need fewer points and less training than the defaults give real ones.
+POINTS, EFFORT = 1000, 0.3
+SETTINGS = {"Points": str(POINTS), "Effort": str(EFFORT), "All others": "defaults"}
 STEPS = (
     ("decompose data/cine.seq.nrrd -o motion", "motion/report.html", "Rare motion in a beating phantom."),
     (
-        "repair data/labels --images data/images --points=1000 -o repaired",
+        f"repair data/labels --images data/images --points={POINTS} -o repaired",
         "repaired/report.html",
         "Leaks in a cohort of bones.",
     ),
-    ("build-model data/labels --images data/images --points=1000 --effort=0.3 -o model.npz", "", ""),
+    (f"build-model data/labels --images data/images --points={POINTS} --effort={EFFORT} -o model.npz", "", ""),
     ("evaluate model.npz -o evaluation", "evaluation/report.html", "The shape model of that cohort."),
     ("segment model.npz data/new --references data/truth -o segmented", "segmented/index.html", "Two unseen scans."),
 )
@@ -60,7 +62,7 @@ def run(arguments: Namespace) -> int:
     ]
     with folder.job("demo").writing() as draft:
         finding = "Both jobs ran on generated data."
-        write_text(draft / "index.html", study_page("RobustAnatomy demo", finding, entries, {"All": "defaults"}))
+        write_text(draft / "index.html", study_page("RobustAnatomy demo", finding, entries, SETTINGS))
     say(f"{finding} Open {folder.root / 'index.html'} in a browser.")
     return DONE
 
