@@ -66,6 +66,7 @@ def _write_transform(path: Path, analysis: motion.CineAnalysis, name: str) -> No
 
     blocks = map(block, batches(len(cine.frames), BATCH_PIXELS // math.prod(grid.shape)))
     keys = {"DataNodeClassName": "vtkMRMLGridTransformNode", "displacement field type": "modeling"}
+    keys["intent_code"] = "1006"  # NIfTI's for a displacement; without it Slicer opens the file as volumes
     _write(path, blocks, np.dtype(np.float32), cine, grid, keys, compress=name == "abnormal", vectors=True)
 
 
