@@ -2,7 +2,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import slicer
 from slicer.i18n import tr as _
 from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
@@ -11,7 +10,7 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 if (_source := Path(__file__).resolve().parents[1] / "src" / "robustanatomy").is_dir():
     sys.path.insert(0, str(_source.parent))
 
-from LongitudinalDecompositionLib.Display import LAYOUT
+from LongitudinalDecompositionLib.Display import LAYOUT, reopened
 from LongitudinalDecompositionLib.Logic import LongitudinalDecompositionLogic
 from LongitudinalDecompositionLib.SelfTest import LongitudinalDecompositionTest
 from LongitudinalDecompositionLib.Widget import LongitudinalDecompositionWidget
@@ -30,7 +29,9 @@ class LongitudinalDecomposition(ScriptedLoadableModule):
         ScriptedLoadableModule.__init__(self, parent)
         parent.title = _("Longitudinal Decomposition")
         parent.categories = [translate("qSlicerAbstractCoreModule", "RobustAnatomy")]
-        parent.dependencies = ["Colors", "Markups", "Plots", "SampleData", "Segmentations", "Sequences"]
+        # Slicer loads dependencies early, and a reader that is loaded earlier wins: naming Segmentations here would
+        # make it open every .stl file.
+        parent.dependencies = ["SampleData"]
         parent.contributors = ["The RobustAnatomy contributors"]
         parent.helpText = _(
             "<p>Splits the motion in a cine scan into what repeats and what is rare, and lists each rare event with"
@@ -44,8 +45,10 @@ class LongitudinalDecomposition(ScriptedLoadableModule):
             "The method builds on Law, Siu and Lui's decomposition of longitudinal deformations by Beltrami"
             " descriptors."
         )
-        slicer.app.connect("startupCompleted()", self.onStartupCompleted)
 
-    def onStartupCompleted(self) -> None:
-        icon = self.resourcePath(f"Icons/{self.moduleName}.png")
-        startup.register(_("Beating phantom"), LongitudinalDecompositionLogic().loadSample, icon, [LAYOUT])
+    def setup(self) -> None:
+        logic, icon = LongitudinalDecompositionLogic(), self.resourcePath(f"Icons/{self.moduleName}.png")
+        startup.add_layouts([LAYOUT], reopened)
+        startup.offer_generated(_("Beating phantom"), logic.loadSample, icon)
+        startup.offer_download(_("Heart MRI (biv-me)"), logic.loadCine, icon, self.resourcePath("Sample.json"))
+        startup.show_offers()

@@ -2,7 +2,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import slicer
 from slicer.i18n import tr as _
 from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
@@ -12,7 +11,7 @@ if (_source := Path(__file__).resolve().parents[1] / "src" / "robustanatomy").is
     sys.path.insert(0, str(_source.parent))
 
 from robustanatomy.scene.interface import startup
-from RobustKernelSSMLib.Display import MODEL_LAYOUT, REVIEW_LAYOUT
+from RobustKernelSSMLib.Display import MODEL_LAYOUT, REVIEW_LAYOUT, reopened
 from RobustKernelSSMLib.Logic import RobustKernelSSMLogic
 from RobustKernelSSMLib.SelfTest import RobustKernelSSMTest
 from RobustKernelSSMLib.Widget import RobustKernelSSMWidget
@@ -25,7 +24,9 @@ class RobustKernelSSM(ScriptedLoadableModule):
         ScriptedLoadableModule.__init__(self, parent)
         parent.title = _("Robust Kernel SSM")
         parent.categories = [translate("qSlicerAbstractCoreModule", "RobustAnatomy")]
-        parent.dependencies = ["Cameras", "Colors", "Markups", "Plots", "SampleData", "Segmentations"]
+        # Slicer loads dependencies early, and a reader that is loaded earlier wins: naming Segmentations here would
+        # make it open every .stl file.
+        parent.dependencies = ["SampleData"]
         parent.contributors = ["The RobustAnatomy contributors"]
         parent.helpText = _(
             "<p>Learns a statistical shape model from imperfect segmentations. Work through the tabs:</p>"
@@ -39,8 +40,10 @@ class RobustKernelSSM(ScriptedLoadableModule):
         parent.acknowledgementText = _(
             "The method builds on the robust kernel principal component analysis of Ma and colleagues."
         )
-        slicer.app.connect("startupCompleted()", self.onStartupCompleted)
 
-    def onStartupCompleted(self) -> None:
-        icon = self.resourcePath(f"Icons/{self.moduleName}.png")
-        startup.register(_("Bones with leaks"), RobustKernelSSMLogic().loadSample, icon, [REVIEW_LAYOUT, MODEL_LAYOUT])
+    def setup(self) -> None:
+        logic, icon = RobustKernelSSMLogic(), self.resourcePath(f"Icons/{self.moduleName}.png")
+        startup.add_layouts([REVIEW_LAYOUT, MODEL_LAYOUT], reopened)
+        startup.offer_generated(_("Bones with leaks"), logic.loadSample, icon)
+        startup.offer_download(_("Ankle bones (Lenz et al.)"), logic.loadMeshes, icon, self.resourcePath("Sample.json"))
+        startup.show_offers()

@@ -1,6 +1,7 @@
 """Showing a result: three clips side by side over a plot."""
 
 import numpy as np
+import slicer
 from slicer.i18n import tr as _
 
 from robustanatomy.geometry import Grid
@@ -82,6 +83,12 @@ def show(result: MotionResult) -> None:
         _showOwnNodes(other, visible=other.node is result.node)
     if result.charts and not any(map(is_shown, result.charts)):
         show_chart(result.charts[0])
+
+
+def reopened() -> None:
+    if LAYOUT.shown:
+        heatMap = VIEWS[0].slice_logic.GetSliceCompositeNode().GetForegroundVolumeID()
+        views.renew_legend(heatMap and slicer.mrmlScene.GetNodeByID(heatMap))
 
 
 def goToEvent(result: MotionResult, number: int) -> None:

@@ -1,11 +1,14 @@
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
+import slicer
 from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
-from robustanatomy import motion
+from robustanatomy import io, motion
 from robustanatomy.errors import InputError
-from robustanatomy.scene.background.tasks import Run, Task, run_here
+from robustanatomy.scene.background.tasks import Run, Task, run_and_wait
 from robustanatomy.scene.nodes import Node, unique_name
 from robustanatomy.scene.records import Record
 from robustanatomy.scene.views import show_in_usual_views
@@ -24,9 +27,18 @@ class LongitudinalDecompositionLogic(ScriptedLoadableModuleLogic):
 
     def loadSample(self) -> Node:
         """A generated sequence with a few odd beats. The panel selects it."""
-        sequence, proxy = add_cine(unique_name(_("Phantom")), motion.sample_cine())
+        return self._offer(_("Phantom"), motion.sample_cine())
+
+    def loadCine(self, paths: Sequence[Path]) -> Node:
+        """A sequence from the files of one clip. The panel selects it."""
+        return self._offer(_("Cine"), io.read_cine(paths))
+
+    def _offer(self, name: str, cine: motion.Cine) -> Node:
+        sequence, proxy = add_cine(unique_name(name), cine)
         Record(self.getParameterNode()).refer("cine", sequence)
         show_in_usual_views(proxy)
+        sequences = slicer.modules.sequences
+        sequences.showSequenceBrowser(sequences.logic().GetFirstBrowserNodeForProxyNode(proxy))
         return sequence
 
     def decompose(
@@ -36,7 +48,7 @@ class LongitudinalDecompositionLogic(ScriptedLoadableModuleLogic):
         region: Node | None = None,
         *,
         keepOverlays: bool = False,
-        run: Run = run_here,
+        run: Run = run_and_wait,
     ) -> MotionResult:
         """Cine is a Sequence, its proxy or a MultiVolume. Region is an ROI, closed curve, segmentation or label map."""
         source = readCine(cine)
@@ -44,12 +56,12 @@ class LongitudinalDecompositionLogic(ScriptedLoadableModuleLogic):
         fill = partial(Filling.addDecomposition, cine.GetName(), source)
         return run(Task(partial(Work.decompose, source.clip, settings, mask, keepOverlays), fill, (cine, region)))
 
-    def mapStrain(self, result: MotionResult, *, run: Run = run_here) -> list[Node]:
+    def mapStrain(self, result: MotionResult, *, run: Run = run_and_wait) -> list[Node]:
         """Sequences of area change, the two principal strains and |mu|."""
         work = partial(Work.strainMaps, result.tracking())
         return run(Task(work, partial(Filling.addStrainMaps, result), (result.node, result.browser)))
 
-    def carry(self, result: MotionResult, drawing: Node, frame: int | None = None, *, run: Run = run_here) -> Node:
+    def carry(self, result: MotionResult, drawing: Node, frame: int | None = None, *, run: Run = run_and_wait) -> Node:
         """A sequence of segmentations from what was drawn on one frame, by default the one shown.
 
         The charts of their area and strain join the result's.

@@ -3,7 +3,6 @@ import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleTest
 
 from robustanatomy.scene import space
-from robustanatomy.scene.background.tasks import run_in_child
 
 from .Logic import LongitudinalDecompositionLogic
 
@@ -15,7 +14,7 @@ class LongitudinalDecompositionTest(ScriptedLoadableModuleTest):
     def test_the_phantom_has_events_where_the_abnormal_transform_moves_tissue(self) -> None:
         logic = LongitudinalDecompositionLogic()
         self.delayDisplay("Decomposing the phantom, in a child process")
-        result = logic.decompose(logic.loadSample(), run=run_in_child)
+        result = logic.decompose(logic.loadSample())
         self.assertIn("local", [event["kind"] for event in result.events])
 
         self.delayDisplay("Going to the clearest event")

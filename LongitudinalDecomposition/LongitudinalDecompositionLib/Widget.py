@@ -11,7 +11,7 @@ from robustanatomy.scene.interface.panel import Panel
 from robustanatomy.scene.nodes import OUTPUT, Node, nodes_of
 from robustanatomy.scene.tables import show_chart
 
-from . import Display
+from . import Display, Work
 from .Inputs import isCine
 from .Logic import LongitudinalDecompositionLogic
 from .Result import MotionResult
@@ -21,6 +21,7 @@ FRAME_SHOWN = -1  # the value of drawnOnBox that means it
 
 class LongitudinalDecompositionWidget(Panel):
     logicClass = LongitudinalDecompositionLogic
+    workModule = Work.__name__
 
     def build(self) -> None:
         ui = self.ui

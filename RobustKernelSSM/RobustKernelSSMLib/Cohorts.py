@@ -1,7 +1,8 @@
 """Which nodes or files make a cohort, and which image belongs to each."""
 
-from collections import Counter
-from collections.abc import Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from slicer.i18n import tr as _
 
 from robustanatomy.errors import InputError
 from robustanatomy.io.cases.cohorts import bare_name
-from robustanatomy.io.paths import numbered_apart
+from robustanatomy.io.paths import VOLUME_SUFFIXES, numbered_apart, stem
 from robustanatomy.limits import CASES
 from robustanatomy.scene import space
 from robustanatomy.scene.nodes import OUTPUT, Node, nodes_in_folder, nodes_of
@@ -25,6 +26,7 @@ from . import Work
 CohortSource = Sequence[Node] | int | str | Path
 # Whether to pair nodes with the scene's volumes; or a volume for each node; or a folder, for a cohort on disk.
 ImageSource = bool | Sequence[Node | None] | str | Path
+ENDING = re.compile(f"({'|'.join(map(re.escape, VOLUME_SUFFIXES))})$", re.IGNORECASE)
 
 
 def isCase(node: Node) -> bool:
@@ -93,25 +95,47 @@ def _forCheck(member: Member) -> Case | InputError:
 
 def _pair(nodes: list[Node]) -> list[Node | None]:
     """A segmentation's source volume, else the only one of the case's name, else the only one that it is alone with."""
-    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
-
-    def folderOf(node: Node) -> int:
-        return (item := tree.GetItemByDataNode(node)) and tree.GetItemParent(item)
-
-    named: dict[str, list[Node]] = {}
-    inFolder: dict[int, list[Node]] = {}
-    for scan in filter(isScan, nodes_of("vtkMRMLScalarVolumeNode")):
-        named.setdefault(bare_name(scan.GetName()), []).append(scan)
-        inFolder.setdefault(folderOf(scan), []).append(scan)
-    folders, images = [folderOf(node) for node in nodes], []
-    casesIn = Counter(folders)
-    for node, folder in zip(nodes, folders, strict=True):
-        source = node.GetNodeReference(slicer.vtkMRMLSegmentationNode.GetReferenceImageGeometryReferenceRole())
-        alone = folder not in (0, tree.GetSceneItemID()) and casesIn[folder] == 1
-        guesses = (
-            [source] if source and isScan(source) else [],
-            named.get(bare_name(node.GetName()), []),
-            inFolder.get(folder, []) if alone else [],
-        )
-        images.append(next((guess[0] for guess in guesses if len(guess) == 1), None))
+    scans = list(filter(isScan, nodes_of("vtkMRMLScalarVolumeNode")))
+    role = slicer.vtkMRMLSegmentationNode.GetReferenceImageGeometryReferenceRole()
+    images = [source if (source := node.GetNodeReference(role)) and isScan(source) else None for node in nodes]
+    # What a case and its scan have in common, the surest first, and whether cases may share the scan.
+    clues: tuple[tuple[Callable, Callable, bool], ...] = (
+        (_fileName, _fileName, True),
+        (_name, _name, True),
+        (_unnumbered, _name, False),
+        (_name, _unnumbered, False),
+        (_folder, _folder, False),
+    )
+    for ofCase, ofScan, shared in clues:
+        found = defaultdict(list)
+        for scan in scans:
+            if shared or scan not in images:
+                found[ofScan(scan)].append(scan)
+        keys = list(map(ofCase, nodes))
+        cases = Counter(keys)
+        for number, key in enumerate(keys):
+            if key and not images[number] and len(found[key]) == 1 and (shared or cases[key] == 1):
+                images[number] = found[key][0]
     return images
+
+
+def _fileName(node: Node) -> str:
+    path = node.GetStorageNode() and node.GetStorageNode().GetFileName()
+    return bare_name(stem(Path(path))) if path else ""
+
+
+def _name(node: Node) -> str:
+    """Slicer leaves the ending in the name of a segmentation from NIfTI."""
+    return bare_name(ENDING.sub("", node.GetName()))
+
+
+def _unnumbered(node: Node) -> str:
+    """Slicer adds _1 to the second node from files of one name."""
+    name, numbered = re.subn(r"_[1-9]$", "", node.GetName())
+    return bare_name(ENDING.sub("", name)) if numbered else ""
+
+
+def _folder(node: Node) -> int:
+    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+    folder = (item := tree.GetItemByDataNode(node)) and tree.GetItemParent(item)
+    return 0 if folder == tree.GetSceneItemID() else folder

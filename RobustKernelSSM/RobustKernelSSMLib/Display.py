@@ -69,12 +69,21 @@ def showModel(model: Model) -> None:
 
 
 def showFit(fit: Fit) -> None:
+    for other in Fit.all():  # another scan's result would look like a leak of this one
+        if other.segmentation:
+            other.segmentation.SetDisplayVisibility(other.node is fit.node)
     if views.show_in_usual_views(fit.part("scan")) and (node := fit.segmentation):
         node.CreateClosedSurfaceRepresentation()
         bounds = np.array(fit.get("bounds"))
-        for view in views.USUAL_SLICES:
+        for view in filter(lambda view: view.node, views.USUAL_SLICES):
             view.node.JumpSliceByOffsetting(*space.flipped(bounds.mean(axis=0)))
         views.look_at(views.USUAL_3D, bounds)
+
+
+def reopened() -> None:
+    if REVIEW_LAYOUT.shown:
+        for review in Review.all():
+            views.renew_legend(review.reference("before"))
 
 
 def _clearViews(kind: type[Result], shown: Result, roles: tuple[str, ...], ours: list[View]) -> None:

@@ -10,14 +10,13 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from robustanatomy import io, shape
 from robustanatomy.errors import InputError
-from robustanatomy.scene import space
-from robustanatomy.scene.background.tasks import Run, Task, run_here
+from robustanatomy.scene import space, views
+from robustanatomy.scene.background.tasks import Run, Task, run_and_wait
 from robustanatomy.scene.meshes import add_model, to_mesh, world_surface
 from robustanatomy.scene.nodes import Node, all_or_nothing, in_folder, unique_name
 from robustanatomy.scene.records import Record
 from robustanatomy.scene.segments import add_segmentation, world_case
 from robustanatomy.scene.tables import add_table
-from robustanatomy.scene.views import show_in_usual_views
 from robustanatomy.scene.volumes import add_volume, world_scan
 
 from . import Display, Work
@@ -49,10 +48,23 @@ class RobustKernelSSMLogic(ScriptedLoadableModuleLogic):
         parameters.set("source", 0)
         parameters.refer("cases", *nodes)
         parameters.refer("volume", scan)
-        show_in_usual_views(scan)
+        views.show_in_usual_views(scan)
         return nodes, scan
 
-    def check(self, cohort: CohortSource, images: ImageSource = True, *, run: Run = run_here) -> list[Work.Checked]:
+    def loadMeshes(self, paths: Sequence[Path]) -> list[Node]:
+        """A model node for each file. The panel selects them; only the first is shown, since they overlap."""
+        with all_or_nothing():
+            nodes = _addSurfaces(_("Sample meshes"), {path.stem: io.read_mesh(path)[0] for path in paths})
+        for node in nodes[1:]:
+            node.SetDisplayVisibility(False)
+        parameters = Record(self.getParameterNode())
+        parameters.set("source", 0)
+        parameters.refer("cases", *nodes)
+        views.leave_our_layout()
+        views.look_at(views.USUAL_3D, world_surface(nodes[0]).points)
+        return nodes
+
+    def check(self, cohort: CohortSource, images: ImageSource = True, *, run: Run = run_and_wait) -> list[Work.Checked]:
         """Each case's name, its image's name, and sentences on what would get in the way of a run."""
         return run(Task(Cohort.of(cohort, images).check(), list))
 
@@ -61,7 +73,7 @@ class RobustKernelSSMLogic(ScriptedLoadableModuleLogic):
         cohort: CohortSource,
         settings: shape.CorrespondenceSettings = shape.CorrespondenceSettings(),  # noqa: B008 - frozen
         *,
-        run: Run = run_here,
+        run: Run = run_and_wait,
     ) -> list[Node]:
         """A model node on each case, all with the same anatomy at the same point number."""
 
@@ -72,7 +84,7 @@ class RobustKernelSSMLogic(ScriptedLoadableModuleLogic):
         chosen = Cohort.of(cohort, False)
         return run(Task(partial(Work.correspond, chosen.cases(withImages=False), settings), fill, chosen.nodes))
 
-    def recover(self, nodes: Sequence[Node], method: str = "robust", *, run: Run = run_here) -> list[Node]:
+    def recover(self, nodes: Sequence[Node], method: str = "robust", *, run: Run = run_and_wait) -> list[Node]:
         """Model nodes whose points already correspond, without their damage."""
         members = Cohort.of(nodes, False).members
         surfaces = [world_surface(node) for node in nodes]
@@ -92,7 +104,7 @@ class RobustKernelSSMLogic(ScriptedLoadableModuleLogic):
         images: ImageSource = True,
         settings: shape.RepairSettings = shape.RepairSettings(),  # noqa: B008 - frozen
         *,
-        run: Run = run_here,
+        run: Run = run_and_wait,
     ) -> Review:
         """Rank the cases, and propose repairs. Images are only shown behind them."""
         chosen = Cohort.of(cohort, images)
@@ -100,9 +112,15 @@ class RobustKernelSSMLogic(ScriptedLoadableModuleLogic):
         return run(Task(work, partial(Review.add, chosen, settings), chosen.nodes))
 
     def createCorrected(self, review: Review) -> list[Node]:
-        """A new node for each changed case whose repair has not been rejected."""
+        """A new node for each changed case whose repair has not been rejected.
+
+        All start hidden, or each would be drawn over every other case's scan.
+        """
         with all_or_nothing(), in_folder(unique_name(_("Corrected cases"))):
-            return [review.addCorrected(rank) for rank in review.ranksToCorrect()]
+            nodes = [review.addCorrected(rank) for rank in review.ranksToCorrect()]
+        for node in nodes:
+            node.SetDisplayVisibility(False)
+        return nodes
 
     def buildModel(
         self,
@@ -111,7 +129,7 @@ class RobustKernelSSMLogic(ScriptedLoadableModuleLogic):
         settings: shape.ModelSettings = shape.ModelSettings(),  # noqa: B008 - frozen
         review: Review | None = None,
         *,
-        run: Run = run_here,
+        run: Run = run_and_wait,
     ) -> Model:
         """Cases whose repair was rejected in the review are used as they are."""
         chosen = Cohort.of(cohort, images)
@@ -138,7 +156,7 @@ class RobustKernelSSMLogic(ScriptedLoadableModuleLogic):
             node.SetDisplayVisibility(False)
         return nodes
 
-    def backProject(self, model: Model, cohort: CohortSource, *, run: Run = run_here) -> list[Node]:
+    def backProject(self, model: Model, cohort: CohortSource, *, run: Run = run_and_wait) -> list[Node]:
         """For each case, a model node of the plausible shape nearest to it, in the same place."""
         chosen = Cohort.of(cohort, False)
         work = partial(Work.project, model.file, chosen.cases(withImages=False))
@@ -150,7 +168,7 @@ class RobustKernelSSMLogic(ScriptedLoadableModuleLogic):
         settings: shape.EvaluationSettings = shape.EvaluationSettings(),  # noqa: B008 - frozen
         references: CohortSource | None = None,
         *,
-        run: Run = run_here,
+        run: Run = run_and_wait,
     ) -> Node:
         """A table of the curves; their charts join the model's. References are clean cases under the same names."""
         clean = Cohort.of(references or (), False)
@@ -164,13 +182,13 @@ class RobustKernelSSMLogic(ScriptedLoadableModuleLogic):
         start: Node | None = None,
         settings: shape.SegmentationSettings = shape.SegmentationSettings(),  # noqa: B008 - frozen
         *,
-        run: Run = run_here,
+        run: Run = run_and_wait,
     ) -> Fit:
         """Start is a point list whose last point is within the organ, or a markups ROI round it."""
         work = partial(Work.segment, model.file, world_scan(volume), settings, _start(start))
         return run(Task(work, partial(Fit.add, volume, model.shapeModel.parts, settings), (model.node, volume)))
 
-    def compare(self, segmentation: Node, reference: Node, *, run: Run = run_here) -> Node:
+    def compare(self, segmentation: Node, reference: Node, *, run: Run = run_and_wait) -> Node:
         """A table of each segment's Dice, Hausdorff distance and volumetric similarity."""
 
         def fill(overlaps: tuple[shape.Overlap, ...]) -> Node:
@@ -187,7 +205,8 @@ class RobustKernelSSMLogic(ScriptedLoadableModuleLogic):
         markups = slicer.modules.markups.logic()
         node = markups.AddNewMarkupsNode(className, unique_name(_("Start")))
         markups.SetActiveList(node)
-        markups.StartPlaceMode(False)
+        # The logic's StartPlaceMode would go back to placing a point list.
+        slicer.app.applicationLogic().GetInteractionNode().SwitchToSinglePlaceMode()
         return node
 
 

@@ -47,7 +47,8 @@ class ReviewTab:
 
     def _correct(self) -> None:
         count = len(self.panel.logic.createCorrected(self.panel.need(Review)))
-        self.panel.say(_("{count} corrected cases are in a new folder of the Data module.").format(count=count))
+        text = _("{count} corrected cases are in a new folder of the Data module. Click an eye there to see one.")
+        self.panel.say(text.format(count=count))
 
     def _nothingToDecide(self) -> str:
         review = self.panel.need(Review)

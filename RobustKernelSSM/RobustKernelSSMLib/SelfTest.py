@@ -3,7 +3,6 @@ import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleTest
 
 from robustanatomy import shape
-from robustanatomy.scene.background.tasks import run_in_child
 from robustanatomy.scene.segments import add_segmentation
 
 from .Logic import RobustKernelSSMLogic
@@ -20,7 +19,7 @@ class RobustKernelSSMTest(ScriptedLoadableModuleTest):
         cases, scan = logic.loadSample(CASES)
 
         self.delayDisplay("Looking for leaks, in a child process")
-        review = logic.review(cases, settings=shape.RepairSettings(points=POINTS), run=run_in_child)
+        review = logic.review(cases, settings=shape.RepairSettings(points=POINTS))
         logic.showCase(review, 0)
         leaky = {node.GetName() for node in cases if "leak" in node.GetName()}
         self.assertEqual({case["name"] for case in review.cases[: len(leaky)]}, leaky)

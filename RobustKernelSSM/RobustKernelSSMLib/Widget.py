@@ -1,5 +1,6 @@
 from robustanatomy.scene.interface.panel import Panel
 
+from . import Work
 from .CohortTab import CohortTab
 from .Logic import RobustKernelSSMLogic
 from .ModelTab import ModelTab
@@ -9,6 +10,7 @@ from .SegmentTab import SegmentTab
 
 class RobustKernelSSMWidget(Panel):
     logicClass = RobustKernelSSMLogic
+    workModule = Work.__name__
 
     def build(self) -> None:
         self.cohortTab = CohortTab(self)

@@ -1,6 +1,8 @@
 """Loading the modules, using their panels as a person would, and building inputs."""
 
 import time
+from collections import Counter
+from collections.abc import Generator
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ from PySide6.QtTest import QTest
 from slicer_modules.standin import app, pythonqt
 
 from robustanatomy.progress import silent
+from robustanatomy.scene.background.jobs import completed
 
 ROOT = Path(__file__).parents[2]
 MODULES = {
@@ -25,8 +28,15 @@ def once(key):
 
     def run(task):
         if key not in _outcomes:
-            _outcomes[key] = task.work(progress=silent)
-        return task.finish(_outcomes[key])
+            outcome = task.work(progress=silent)
+            _outcomes[key] = list(outcome) if isinstance(outcome, Generator) else [outcome]
+        parts = iter(_outcomes[key])
+
+        def receive():
+            yield
+            return next(parts)
+
+        return completed(task.steps(receive))
 
     return run
 
@@ -86,6 +96,18 @@ def user_nodes():
     """What a user would find in the Data module."""
     shown = {node for node in slicer.mrmlScene.GetNodes() if not node.GetHideFromEditors()}
     return {node for node in shown if not node.GetSingletonTag() and not node.IsA("vtkMRMLSubjectHierarchyNode")}
+
+
+def shared_file_names():
+    """The files that the Save dialog would propose for more than one node."""
+    nodes = [node for node in user_nodes() if node.IsA("vtkMRMLStorableNode") and node.AddDefaultStorageNode()]
+    stores = [(node.GetName(), node.GetStorageNode()) for node in nodes]
+    names = Counter(f"{name}.{store.GetDefaultWriteFileExtension()}" for name, store in stores if store)
+    return [name for name, count in names.items() if count > 1]
+
+
+def legend_is_drawn(node):
+    return slicer.modules.colors.logic().GetColorLegendDisplayNode(node).GetID() in app.drawn_legends
 
 
 def layers(view):

@@ -46,9 +46,24 @@ def test_sentences_in_the_code_go_through_translation():
 
 
 def test_sample_data_is_registered_and_generated():
-    for load in app.samples.values():
-        load(None)
+    for sample in app.samples.values():
+        if not sample.uris:
+            sample.load(None)
     assert len(nodes_of("vtkMRMLSequenceNode")) == 1 and len(nodes_of("vtkMRMLSegmentationNode")) == 12
+
+
+def test_each_module_offers_real_data_at_a_fixed_commit_with_checksums():
+    real = [sample for sample in app.samples.values() if sample.uris]
+    assert len(real) == len(MODULES)
+    for sample in real:
+        assert all(re.match(r"https://.*/[0-9a-f]{40}/", uri) for uri in sample.uris)
+        assert all(re.fullmatch(r"SHA256:[0-9a-f]{64}", checksum) for checksum in sample.checksums)
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_no_dependency_changes_which_reader_gets_a_file(name):
+    """Slicer loads dependencies out of turn, and of two readers that are equally sure, the first loaded wins."""
+    assert not {"Markups", "Models", "Segmentations", "Sequences", "Volumes"} & set(MODULES[name].parent.dependencies)
 
 
 def test_the_stand_in_is_as_strict_as_pythonqt():

@@ -25,7 +25,7 @@ from LongitudinalDecompositionLib import Work
 from LongitudinalDecompositionLib.Display import VIEWS
 from LongitudinalDecompositionLib.Result import CLIPS, MotionResult
 from robustanatomy.geometry import Volume
-from robustanatomy.scene.background import runner
+from robustanatomy.scene.background import tasks
 from robustanatomy.scene.nodes import add_node
 from robustanatomy.scene.segments import add_segmentation
 from robustanatomy.shape import Part
@@ -121,12 +121,12 @@ def test_an_interrupted_job_leaves_nothing_behind(panel, interruption):
 
 
 def test_stop_works_while_the_scene_is_filled(panel, monkeypatch):
-    monkeypatch.setattr(runner, "TURN_S", 1e-4)
+    monkeypatch.setattr(tasks, "TURN_S", 1e-4)
     cine_node(sliding_frames())
     before = user_nodes()
     click(panel.ui.applyButton)
     wait_until(lambda: panel.ui.progressBar.format.startswith("Filling"))
-    time.sleep(2 * runner.POLL_MS / 1000)
+    time.sleep(2 * tasks.POLL_MS / 1000)
     click(panel.ui.applyButton)
     assert panel.runner.task is None and user_nodes() == before
 

@@ -21,9 +21,10 @@ for path in sys.argv[1:]:
     app.load_module(path)
 panels = [app.open_panel(name) for name in ("LongitudinalDecomposition", "RobustKernelSSM")]
 import robustanatomy
-from robustanatomy.scene.background.tasks import run_in_child
 logic = panels[1].logic
-print(robustanatomy.__file__, logic.check(logic.loadSample(1)[0], run=run_in_child)[0].name, sep="\\n")
+print(robustanatomy.__file__, logic.check(logic.loadSample(1)[0])[0].name, sep="\\n")
+for panel in panels:
+    panel.cleanup()
 """
 
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import slicer
 from slicer_modules.cohort import CASES, POINTS, logic, sample_model, sample_review
-from slicer_modules.driving import MODULES, linear_transform, once, user_nodes
+from slicer_modules.driving import MODULES, linear_transform, once, shared_file_names, user_nodes
+from slicer_modules.standin import app
 
 from robustanatomy import io, shape
 from robustanatomy.errors import InputError
@@ -13,6 +14,7 @@ from robustanatomy.scene.meshes import add_model, to_mesh
 from robustanatomy.scene.nodes import add_node, in_folder
 from robustanatomy.scene.segments import add_segmentation, world_case
 from robustanatomy.scene.volumes import add_volume
+from RobustKernelSSMLib.Cohorts import Cohort
 
 
 def column(table, name):
@@ -139,6 +141,44 @@ def test_images_pair_by_source_volume_by_name_or_by_folder():
     alone = add_segmentation("fourth", case.parts, case.labels)
     checked = logic.check([by_folder, by_source, by_name, alone])
     assert [one.image for one in checked] == ["CT", "MR", "Third_0000", ""]
+
+
+@pytest.mark.parametrize(
+    ("cases", "scans", "expected"),
+    [
+        (["a.nii.gz", "b.nii"], ["b", "a"], ["a", "b"]),
+        (["a_1", "b_seg_1"], ["b", "a"], ["a", "b"]),
+        (["a", "b"], ["b_1", "a_1"], ["a_1", "b_1"]),
+        (["case_1_1", "case_2_1"], ["case_2", "case_1"], ["case_1", "case_2"]),
+        (["case_1", "case_2"], ["case"], ["", ""]),
+        (["case_1", "case_3"], ["case_2"], ["", ""]),
+    ],
+)
+def test_images_pair_under_the_names_that_add_data_gives(cases, scans, expected):
+    for name in scans:
+        add_node("vtkMRMLScalarVolumeNode", name)
+    members = Cohort.of([add_node("vtkMRMLSegmentationNode", name) for name in cases], True).members
+    assert [member.image.GetName() if member.image else "" for member in members] == expected
+
+
+def test_only_the_fit_shown_is_visible_and_it_comes_in_the_users_own_layout():
+    nodes, scan = logic.loadSample(CASES)
+    layout = app.layoutManager().GetLayoutNode()
+    layout.SetViewArrangement(layout.SlicerLayoutOneUpRedSliceView)
+    logic.showModel(model := sample_model(nodes))
+    fits = [logic.segment(model, scan, run=once("fit")) for _ in range(2)]
+    logic.showFit(fits[0])
+    assert [fit.segmentation.GetDisplayVisibility() for fit in fits] == [1, 0]
+    assert layout.GetViewArrangement() == layout.SlicerLayoutOneUpRedSliceView
+
+
+def test_results_made_twice_save_to_files_of_their_own():
+    nodes, _ = logic.loadSample(CASES)
+    for _ in range(2):
+        logic.createCorrected(sample_review(nodes))
+        logic.createModeShapes(model := sample_model(nodes), 1)
+        logic.backProject(model, nodes[:1], run=once("projection"))
+    assert not shared_file_names()
 
 
 def test_the_check_names_each_case_with_a_problem():

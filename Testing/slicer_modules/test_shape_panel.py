@@ -4,7 +4,19 @@ import numpy as np
 import pytest
 import slicer
 from slicer_modules.cohort import CASES, logic, sample_model, sample_review
-from slicer_modules.driving import cells, click, click_row, finish, items, layers, open_scene, save_scene, wait_until
+from slicer_modules.driving import (
+    cells,
+    click,
+    click_row,
+    finish,
+    items,
+    layers,
+    legend_is_drawn,
+    open_scene,
+    save_scene,
+    wait_until,
+)
+from slicer_modules.standin import app
 from slicer_modules.standin.application import QFileDialog
 
 from robustanatomy import io, shape
@@ -52,6 +64,7 @@ def test_the_sample_is_reviewed_case_by_case(panel, tmp_path, monkeypatch):
 
     click_row(ui.reviewTable, 0)
     review = panel.need(Review)
+    assert ui.reviewSelector.currentNode() is review.node
     distance = slicer.util.arrayFromModelPointData(review.part("before"), "Distance")
     moved = np.linalg.norm(points(review.part("before")) - points(review.part("after")), axis=1)
     assert moved.max() > 3 and np.allclose(np.abs(distance), moved, atol=1)
@@ -61,6 +74,7 @@ def test_the_sample_is_reviewed_case_by_case(panel, tmp_path, monkeypatch):
     click(ui.correctButton)
     names = [node.GetName() for node in nodes_of("vtkMRMLSegmentationNode")]
     assert f"{first} corrected" in names and f"{second} corrected" not in names
+    assert not any(node.GetDisplayVisibility() for node in nodes_of("vtkMRMLSegmentationNode"))
     monkeypatch.setattr(QFileDialog, "answer", str(tmp_path / "review"))
     click(ui.reviewReportButton)
     assert first in (tmp_path / "review.html").read_text()
@@ -112,6 +126,23 @@ def test_a_scan_is_segmented_compared_and_handed_to_the_editor(panel, monkeypatc
     monkeypatch.setattr(slicer.util, "getModuleWidget", lambda name: SimpleNamespace(editor=editor))
     click(ui.editButton)
     assert given == ["SegmentEditor", panel.need(Fit).segmentation, scan]
+
+
+@pytest.mark.parametrize(("button", "kind"), [("pointButton", "Fiducial"), ("boxButton", "ROI")])
+def test_the_next_click_places_the_kind_of_start_that_was_asked_for(panel, button, kind):
+    logic.loadSample(1)
+    click(getattr(panel.ui, button))
+    selection, mouse = app.applicationLogic().GetSelectionNode(), app.applicationLogic().GetInteractionNode()
+    assert selection.GetActivePlaceNodeClassName() == f"vtkMRMLMarkups{kind}Node"
+    assert selection.GetActivePlaceNodeID() == panel.ui.startSelector.currentNode().GetID()
+    assert mouse.GetCurrentInteractionMode() == mouse.Place
+
+
+def test_a_reopened_review_has_its_legend(tmp_path):
+    logic.showCase(sample_review(logic.loadSample(CASES)[0]), 0)
+    save_scene(path := tmp_path / "scene.mrb")
+    open_scene(path)
+    assert legend_is_drawn(Review.all()[0].part("before"))
 
 
 def test_sliders_decisions_settings_and_the_folder_survive_a_reload(panel, tmp_path):

@@ -18,12 +18,12 @@ RAS = np.array([-1, -1, 1])
 
 
 def opened(path, kind):
-    scene = slicer.vtkMRMLScene()
-    sequence, storage = slicer.vtkMRMLSequenceNode(), getattr(slicer, f"vtkMRML{kind}SequenceStorageNode")()
-    scene.AddNode(sequence)
-    scene.AddNode(storage)
-    storage.SetFileName(str(path))
-    assert storage.ReadData(sequence)
+    """As a dropped file is: the Sequences logic picks the reader."""
+    logic = slicer.vtkSlicerSequencesLogic()
+    logic.SetMRMLScene(scene := slicer.vtkMRMLScene())
+    scene.SetCacheManager(slicer.vtkCacheManager())
+    sequence = logic.AddSequence(str(path), None)
+    assert sequence.GetStorageNode().IsA(f"vtkMRML{kind}SequenceStorageNode")
     return sequence
 
 

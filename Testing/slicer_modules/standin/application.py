@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType, SimpleNamespace
@@ -43,7 +44,7 @@ class ModuleDescription:
 class Application:
     def __init__(self):
         self.qt = QtWidgets.QApplication([])
-        self.samples, self._started = {}, []
+        self.samples, self.toolbar_browser, self.drawn_legends = {}, None, set()
         self.translate = lambda context, text: text
         slicer.app, slicer.modules = self, SimpleNamespace()
         self._make_scene()
@@ -58,19 +59,14 @@ class Application:
     def processEvents(self):
         self.qt.processEvents()
 
-    def connect(self, signal, slot):
-        assert signal == "startupCompleted()"
-        self._started.append(slot)
-
     def load_module(self, path):
-        """As Slicer does at start-up: the file's folder joins the path, and its class gets a description to fill in."""
+        """As for a module that is dropped on a running Slicer, which does not signal the end of its start-up again."""
         path, description = Path(path), ModuleDescription()
         sys.path.insert(0, str(path.parent))
         description.path = str(path)
         setattr(slicer.modules, path.stem.lower(), description)
         module = getattr(importlib.import_module(path.stem), path.stem)(description)
-        while self._started:
-            self._started.pop()()
+        module.setup()
         return module
 
     def open_panel(self, name):
@@ -100,12 +96,21 @@ class Application:
             logic = self._attached(kind())
             self._logic.SetModuleLogic(name, logic)
             setattr(slicer.modules, name.lower(), SimpleNamespace(logic=lambda logic=logic: logic))
+        slicer.modules.sequences.showSequenceBrowser = partial(setattr, self, "toolbar_browser")
         self._logic.SetColorLogic(slicer.modules.colors.logic())
         slicer.modules.colors.logic().AddDefaultColorNodes()
         self._layout = self._attached(slicer.vtkMRMLLayoutLogic())
         self._layout.GetLayoutNode().AddObserver("ModifiedEvent", self._open_views, -1)
         self._open_views()
         scene.AddObserver(scene.NodeAboutToBeRemovedEvent, _remove_item)
+        scene.AddObserver(scene.NodeAddedEvent, self._note_legend)
+        scene.AddObserver(scene.EndCloseEvent, lambda *event: self.drawn_legends.clear())
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _note_legend(self, scene, event, node):
+        """A view draws only the legends added after it was made, and an opened scene's views are made last."""
+        if node.IsA("vtkMRMLColorLegendDisplayNode") and not scene.IsImporting():
+            self.drawn_legends.add(node.GetID())
 
     def _attached(self, logic):
         logic.SetMRMLApplicationLogic(self._logic)
@@ -129,9 +134,9 @@ class Application:
     def _add_python_modules(self):
         from . import scripted
 
-        def register(category, sampleName, uris, fileNames, thumbnailFileName, customDownloader):
-            assert len(uris) == len(fileNames) and Path(thumbnailFileName).is_file()
-            self.samples[sampleName] = customDownloader
+        def register(category, sampleName, uris, fileNames, thumbnailFileName, customDownloader, checksums=()):
+            assert len(uris) == len(fileNames) == len(checksums) and Path(thumbnailFileName).is_file()
+            self.samples[sampleName] = SimpleNamespace(uris=uris, checksums=checksums, load=customDownloader)
 
         names = [name for name in FACTS if name.startswith("Q")]
         classes = {name: getattr(QtWidgets, name, None) or getattr(QtCore, name) for name in names}

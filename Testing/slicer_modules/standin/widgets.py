@@ -73,10 +73,14 @@ class ctkSliderWidget(QtWidgets.QWidget):
 
 
 class qMRMLSortFilterProxyModel(QObject):
-    hiddenNodeIDs = stored("QStringList", "hiddenNodeIDs", [], "filter")
+    hidden = ()
 
-    def filter(self):
-        self.parent().fill()
+    def hide(self, ids):
+        if tuple(ids) != self.hidden:
+            self.hidden = tuple(ids)
+            self.parent().filter_again()
+
+    hiddenNodeIDs = Property("QStringList", lambda self: list(self.hidden), hide)
 
 
 class SceneComboBox(QtWidgets.QComboBox):
@@ -91,7 +95,10 @@ class SceneComboBox(QtWidgets.QComboBox):
         self.scene = scene
         for event, priority in ((scene.NodeAddedEvent, 10), (scene.NodeRemovedEvent, 10), (scene.EndImportEvent, 0)):
             self.watching.append(scene.AddObserver(event, self.fill, priority))
-        self.watching.append(scene.AddObserver(scene.EndBatchProcessEvent, self.fill))
+        self.watching.append(scene.AddObserver(scene.EndBatchProcessEvent, self.filter_again))
+        self.fill()
+
+    def filter_again(self, *event):
         self.fill()
 
     def fill(self, *event):
@@ -121,17 +128,21 @@ class qMRMLNodeComboBox(SceneComboBox):
 
     def __init__(self, parent=None):
         super().__init__(parent)
-        self.proxy = qMRMLSortFilterProxyModel(self)
+        self.proxy, self.offered = qMRMLSortFilterProxyModel(self), {}
         self.currentIndexChanged.connect(lambda: self.currentNodeIDChanged.emit(self.currentData() or ""))
 
+    def filter_again(self, *event):
+        self.offered.clear()
+        self.fill()
+
     def entries(self):
-        return [
-            (node.GetName(), node.GetID())
-            for node in self.scene.GetNodes()
-            if any(map(node.IsA, self.nodeTypes))
-            and not node.GetHideFromEditors()
-            and node.GetID() not in self.proxy.hiddenNodeIDs
-        ]
+        """A node is filtered as it is added, and not again when it changes."""
+        nodes = {node.GetID(): node for node in self.scene.GetNodes() if any(map(node.IsA, self.nodeTypes))}
+        self.offered = {
+            key: self.offered.get(key, not node.GetHideFromEditors() and key not in self.proxy.hidden)
+            for key, node in nodes.items()
+        }
+        return [(node.GetName(), key) for key, node in nodes.items() if self.offered[key]]
 
     def sortFilterProxyModel(self):
         return self.proxy

@@ -1,6 +1,6 @@
 """Adding nodes to the scene so that they stay together, and come as a whole or not at all."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +21,10 @@ CONTENT = "Content"
 
 
 def add_node(class_name: str, name: str) -> Node:
-    return slicer.mrmlScene.AddNewNodeByClass(class_name, name)
+    """The Save dialog names a file after its node, so no two nodes of a kind that have files share a name."""
+    has_file = issubclass(getattr(slicer, class_name), slicer.vtkMRMLStorableNode)
+    taken = has_file and slicer.mrmlScene.GetFirstNode(name, class_name)
+    return slicer.mrmlScene.AddNewNodeByClass(class_name, unique_name(name) if taken else name)
 
 
 def unique_name(name: str) -> str:
@@ -34,7 +37,7 @@ def nodes_of(*class_names: str) -> list[Node]:
 
 
 @contextmanager
-def _additions() -> Iterator[list[Node]]:
+def additions() -> Iterator[list[Node]]:
     added: list[Node] = []
     note = calldata_type(VTK_OBJECT)(lambda scene, event, node: added.append(node))
     tag = slicer.mrmlScene.AddObserver(slicer.vtkMRMLScene.NodeAddedEvent, note)
@@ -47,26 +50,31 @@ def _additions() -> Iterator[list[Node]]:
 @contextmanager
 def all_or_nothing() -> Iterator[None]:
     """Take the nodes added in this block out again if it fails. Views belong to the layout, and stay."""
-    with _additions() as added:
+    with additions() as added:
         try:
             yield
         except BaseException:
-            # Browsers go first, or they would replace their proxy nodes.
-            for node in sorted(added, key=lambda node: not node.IsA("vtkMRMLSequenceBrowserNode")):
-                if node.GetScene() and not node.GetSingletonTag():
-                    slicer.mrmlScene.RemoveNode(node)
+            remove_nodes(added)
             raise
 
 
+def remove_nodes(nodes: Iterable[Node]) -> None:
+    """Browsers and sequences go first, or they would replace their proxy nodes."""
+    first = ("vtkMRMLSequenceBrowserNode", "vtkMRMLSequenceNode")
+    for node in sorted(nodes, key=lambda node: [not node.IsA(kind) for kind in first]):
+        if node.GetScene() and not node.GetSingletonTag():
+            slicer.mrmlScene.RemoveNode(node)
+
+
 @contextmanager
-def in_folder(name: str, beside: Node | None = None) -> Iterator[None]:
-    """Gather the nodes added in this block in a new folder of the Data module, within that of another node."""
-    with _additions() as added:
+def in_folder(name: str, beside: Node | None = None, earlier: Iterable[Node] = ()) -> Iterator[None]:
+    """Gather earlier nodes and this block's in a new folder of the Data module, within that of another node."""
+    with additions() as added:
         yield
     tree = slicer.mrmlScene.GetSubjectHierarchyNode()
     sibling = tree.GetItemByDataNode(beside) if beside else 0
     folder = tree.CreateFolderItem(tree.GetItemParent(sibling) if sibling else tree.GetSceneItemID(), name)
-    for node in added:
+    for node in (*earlier, *added):
         if node.GetScene() and not node.GetHideFromEditors() and not node.IsA("vtkMRMLSubjectHierarchyNode"):
             tree.CreateItem(folder, node)
     tree.SetItemExpanded(folder, False)

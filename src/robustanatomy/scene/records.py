@@ -5,11 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
+import slicer
 from slicer.i18n import tr as _
 
 from ..errors import InputError
 from ..settings import Option, Settings
-from .nodes import Node, Stored, add_node, nodes_of, store_bytes
+from .nodes import Node, Stored, nodes_of, store_bytes
 
 FORMAT = 1  # of the results in a scene; every later release must open it
 KIND = "RobustAnatomy.Kind"
@@ -89,11 +90,13 @@ class Result(Record):
 
     @classmethod
     def create(cls, name: str) -> Self:
-        node = add_node("vtkMRMLScriptedModuleNode", name)
+        """The node is complete before it joins the scene, since a selector looks at it only then."""
+        node = slicer.vtkMRMLScriptedModuleNode()
+        node.SetName(name)
         node.SetHideFromEditors(False)
         Record(node).set("format", FORMAT)
         node.SetAttribute(KIND, cls.kind)
-        return cls(node)
+        return cls(slicer.mrmlScene.AddNode(node))
 
     @property
     def name(self) -> str:

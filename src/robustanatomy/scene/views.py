@@ -14,6 +14,7 @@ from .nodes import Node, add_node, nodes_of
 
 SLICE, THREE_D, PLOT = "vtkMRMLSliceNode", "vtkMRMLViewNode", "vtkMRMLPlotViewNode"
 VIEW_GROUP = "4700"  # views are linked only within a group
+USERS_LAYOUT = "RobustAnatomy.UsersLayout"  # on the layout node: the number of the one that ours replaced
 RAMP_STEPS = 256  # volumes are mapped to bytes before they are coloured
 HOT = ((0.35, 0.05, 0.45), (0.85, 0.2, 0.25), (1.0, 0.6, 0.05), (1.0, 1.0, 0.6))
 DIVERGING = ((0.13, 0.35, 0.8), (0.9, 0.9, 0.9), (0.8, 0.1, 0.1))
@@ -58,6 +59,8 @@ class Layout:
     def show(self) -> bool:
         """Whether there is a window to show it in."""
         self.register()
+        if (layout := _layout_node()) and not _is_ours(layout):
+            layout.SetAttribute(USERS_LAYOUT, str(layout.GetViewArrangement()))
         return show_layout(self.number)
 
     def _description(self) -> str:
@@ -81,6 +84,13 @@ def show_layout(number: int) -> bool:
     return True
 
 
+def leave_our_layout() -> None:
+    """Go back to the layout that the user had."""
+    if (layout := _layout_node()) and _is_ours(layout):
+        number = int(layout.GetAttribute(USERS_LAYOUT) or layout.SlicerLayoutFourUpView)
+        show_layout(number if layout.IsLayoutDescription(number) else layout.SlicerLayoutFourUpView)
+
+
 def face(view: View, grid: Grid) -> None:
     """Turn a slice view into the plane of a grid's slices, the same way up as the nearest of the usual planes."""
     columns, rows, _slices = unit(space.flipped(grid.index_to_lps[:3, :3].T))
@@ -102,9 +112,13 @@ def show_scan(logic: Node, scan: Node | None) -> None:
 
 
 def show_in_usual_views(scan: Node) -> bool:
-    if not show_layout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView):
+    """In the user's own layout, unless that has none of them."""
+    if not (slicer.app.layoutManager() and (layout := _layout_node())):
         return False
-    for view in USUAL_SLICES:
+    leave_our_layout()
+    if not any(f'"{view.tag}"' in layout.GetCurrentLayoutDescription() for view in USUAL_SLICES):
+        show_layout(layout.SlicerLayoutFourUpView)
+    for view in filter(lambda view: view.slice_logic, USUAL_SLICES):
         if view.slice_logic.GetSliceCompositeNode().GetBackgroundVolumeID() != scan.GetID():
             show_scan(view.slice_logic, scan)
     return True
@@ -131,6 +145,8 @@ def keep_out_of(views: Sequence[View], nodes: Sequence[Node]) -> None:
 
 def look_at(view: View, points_lps: np.ndarray, towards_lps: Sequence[float] | None = None) -> None:
     """Fill a 3D view with the points, seen from their broad side or so that one place on them shows."""
+    if not view.node:
+        return
     points = space.flipped(points_lps)
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     width, depth, _height = np.ptp(points, axis=0)
@@ -178,10 +194,22 @@ def show_legend(node: Node, title: str) -> Node:
     return legend
 
 
+def renew_legend(node: Node | None) -> None:
+    """For a reopened scene, whose views are made after its legends. The legend keeps its looks."""
+    colours = slicer.modules.colors.logic()
+    if node and (old := colours.GetColorLegendDisplayNode(node)):
+        slicer.mrmlScene.RemoveNode(old)
+        colours.AddDefaultColorLegendDisplayNode(node).CopyContent(old)
+
+
 def update_legends() -> None:
     """Legends do not notice when code changes the volumes in a slice view."""
     for legend in nodes_of("vtkMRMLColorLegendDisplayNode"):
         legend.Modified()
+
+
+def _is_ours(layout: Node) -> bool:
+    return f">{VIEW_GROUP}<" in (layout.GetCurrentLayoutDescription() or "")
 
 
 def _layout_node() -> Node:

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Generator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,79 +19,93 @@ from . import child
 
 # The library spreads its work over the cores itself, and Slicer has no threadpoolctl to hold BLAS back.
 ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "VECLIB_MAXIMUM_THREADS": "1", "PYTHONUTF8": "1"}
-ERRORS = "errors.txt"
+WAITING = object()  # yielded by steps that have nothing to do until the child has got further
+Steps = Generator[Any, None, Any]
 
 
 class Job:
-    """work(progress=...), running in a process of its own. Call close when it is over, or to stop it."""
+    """A process that imports a module, and then does one piece of its work. Call close when it is over, or to stop."""
 
-    def __init__(self, work: partial) -> None:
-        self.step, self.done = "", 0.0
+    def __init__(self, module: str) -> None:
+        self.module, self.step, self.done = module, "", 0.0
         self._pid: int | None = None
-        self._bytes_read = 0
-        self._scratch = tempfile.TemporaryDirectory(prefix="robustanatomy-", ignore_cleanup_errors=True)
-        self._folder = Path(self._scratch.name)
-        try:
-            self._process = self._launch(work)
-        except BaseException:
-            self._scratch.cleanup()
-            raise
+        self._bytes_read = self._parts_read = 0
+        with ExitStack() as files:
+            scratch = tempfile.TemporaryDirectory(prefix="robustanatomy-", ignore_cleanup_errors=True)
+            self._folder = Path(files.enter_context(scratch))
+            (self._folder / child.PROGRESS).touch()
+            # Not in the folder, which Windows would not let the child remove while its own output is open there.
+            self._errors = files.enter_context(tempfile.TemporaryFile())
+            self._process: Any = subprocess.Popen(
+                [sys.executable, child.__file__, self._folder, module, *map(_import_root, (__name__, module))],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=self._errors,
+                stderr=self._errors,
+                env=os.environ | ENVIRONMENT,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                start_new_session=True,  # a signal to Slicer's whole group leaves the child to tidy up
+            )
+            self._files = files.pop_all()
 
-    def running(self) -> bool:
-        """Whether the job is still at work. Brings step and done up to date."""
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def start(self, work: partial) -> None:
+        """Have the child call work(progress=...)."""
+        with (self._folder / child.REQUEST).open("wb") as request:
+            pickle.dump(work, request, pickle.HIGHEST_PROTOCOL)
+        with suppress(OSError):  # it has died, and receive will say why
+            self._process.stdin.write(b"!")
+
+    def receive(self) -> Steps:
+        """Steps to what the work returns, or to the next thing that it yields. They raise what went wrong."""
+        path = self._folder / child.PART.format(self._parts_read)
+        while not path.exists():
+            if not self.alive:
+                self._errors.seek(0)
+                errors, status = self._errors.read().decode(errors="replace"), self._process.returncode
+                cause = f"The process ended with status {status}, perhaps for lack of memory or disk."
+                raise RuntimeError(f"{errors}\n{cause}")
+            self._read_progress()
+            yield WAITING
+        self._read_progress()
+        self._parts_read += 1
+        with path.open("rb") as file:
+            rest, sizes, pieces = pickle.load(file)
+            buffers = [np.zeros(size, np.uint8) for size in sizes]
+            for number, piece in pieces:
+                file.readinto(buffers[number][piece].data)
+                yield
+        with suppress(PermissionError):  # a virus scanner has it open; it goes with the folder
+            path.unlink()
+        if isinstance(part := pickle.loads(rest, buffers=buffers), Exception):
+            raise part
+        return part
+
+    def close(self) -> None:
+        # PythonSlicer is a launcher, so the interpreter is ended by its own number. Closing the pipe ends it too, but
+        # only once it lets go of the interpreter lock.
+        if self.alive:
+            with suppress(OSError):
+                self._read_progress()
+                if self._pid:
+                    os.kill(self._pid, signal.SIGTERM)
+        self._process.stdin.close()
+        self._process.wait()
+        self._files.close()
+
+    def _read_progress(self) -> None:
         with (self._folder / child.PROGRESS).open("rb") as log:
             log.seek(self._bytes_read)
             whole_lines = [line for line in log if line.endswith(b"\n")]
         if whole_lines:
             self._bytes_read += sum(map(len, whole_lines))
             self._pid, self.step, self.done = json.loads(whole_lines[-1])
-        return self._process.poll() is None
-
-    def result(self) -> Any:
-        """Wait for what the work returns, or raise what went wrong."""
-        return completed(self.receive())
-
-    def receive(self) -> Generator[None, None, Any]:
-        """The same, yielding after each piece that it reads."""
-        if status := self._process.wait():
-            errors = (self._folder / ERRORS).read_text(encoding="utf-8", errors="replace")
-            raise RuntimeError(f"{errors}\nThe process ended with status {status}, perhaps for lack of memory or disk.")
-        with (self._folder / child.OUTCOME).open("rb") as file:
-            rest, sizes, pieces = pickle.load(file)
-            buffers = [np.zeros(size, np.uint8) for size in sizes]
-            for number, piece in pieces:
-                file.readinto(buffers[number][piece].data)
-                yield
-        if isinstance(outcome := pickle.loads(rest, buffers=buffers), Exception):
-            raise outcome
-        return outcome
-
-    def close(self) -> None:
-        if self._process.poll() is None and self.running():
-            # PythonSlicer is a launcher: ending it would leave the real interpreter at work. One that has
-            # not reported yet ends when it finds its folder gone.
-            with suppress(OSError):
-                os.kill(self._pid or self._process.pid, signal.SIGTERM)
-            self._process.wait()
-        self._scratch.cleanup()
-
-    def _launch(self, work: partial) -> subprocess.Popen:
-        with (self._folder / child.REQUEST).open("wb") as request:
-            pickle.dump(work, request, pickle.HIGHEST_PROTOCOL)
-        (self._folder / child.PROGRESS).touch()
-        roots = [_import_root(module) for module in (__name__, work.func.__module__)]
-        with (self._folder / ERRORS).open("wb") as errors:
-            return subprocess.Popen(
-                [sys.executable, child.__file__, self._folder, *roots],
-                stdin=subprocess.DEVNULL,
-                stdout=errors,
-                stderr=errors,
-                env=os.environ | ENVIRONMENT,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )
 
 
-def completed(steps: Generator[None, None, Any]) -> Any:
+def completed(steps: Steps) -> Any:
     """What a generator returns when nothing needs doing between its steps."""
     try:
         while True:

@@ -41,12 +41,14 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
     """The .ui file is named after the module, and has a progressBar and a messageLabel."""
 
     logicClass: type
+    workModule: str  # the name of the module that its jobs run
 
     def __init__(self, parent: Any = None) -> None:
         VTKObservationMixin.__init__(self)
         self._mirrors: list[Callable[[], None]] = []
         self._actions: list[Action] = []
         self._running: Action | None = None
+        self._entered = False
         self._deaf = 0  # above 0, controls change because of us or the scene, not because of the user
         ScriptedLoadableModuleWidget.__init__(self, parent)  # without a parent, this calls setup
 
@@ -80,9 +82,16 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self._sceneSettled()
 
     def enter(self) -> None:
+        self._entered = True
         self._sceneSettled()
+        self._prepare()
+
+    def exit(self) -> None:
+        self._entered = False
+        self.runner.release()
 
     def cleanup(self) -> None:
+        self.exit()
         self.runner.stop()
         self._sceneTimer.stop()
         self.removeObservers()
@@ -191,18 +200,23 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
         then: Callable[[Any], None],
         missing: Callable[[], str],
         hint: Any = None,
+        early: Callable[[Any], None] | None = None,
     ) -> None:
-        """A button that calls a Logic with start(run), and reads Stop until `then` has got the result."""
+        """A button that calls a Logic with start(run), and reads Stop until `then` has got the result.
+
+        `early` gets a result that can be shown while it is still being filled.
+        """
 
         def finished(result: Any) -> None:
             then(result)
             self.refresh()
+            self._prepare()
 
         def clicked() -> None:
             if self._running:
                 self._stop(_("Stopped. Nothing was changed."))
                 return
-            start(lambda task: self.runner.start(task, finished))
+            start(lambda task: self.runner.start(task, finished, early))
             self._running = action
             self._showProgress("", 0)
             self.refresh()
@@ -280,6 +294,11 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
             text = _("This failed unexpectedly: {cause}\nPlease report it, with the details from View > Error Log.")
             self.say(text.format(cause=(str(error).strip() or repr(error)).splitlines()[-1]), error=True)
 
+    def _prepare(self) -> None:
+        if self._entered:
+            with self.reporting():
+                self.runner.prepare(self.workModule)
+
     def _failed(self, error: Exception) -> None:
         self.showError(error)
         self.refresh()
@@ -300,8 +319,7 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
 
     def _sceneIdle(self, *event: Any) -> None:
         self._deaf = max(0, self._deaf - 1)
-        present = slicer.mrmlScene.IsNodePresent
-        if self.runner.task and not all(present(node) for node in self.runner.task.inputs if node):
+        if self.runner.task and self.runner.task.orphaned:
             self._stop(_("Stopped, because an input was deleted."))
         self._sceneTimer.start()
 
