@@ -1,12 +1,17 @@
 """What the Slicer modules add to the library's time, on slicer-core's scene. It needs the test extra.
 
-Drawing the views is not included.
+Drawing the views is not included, except in the first row. That is taken in the desktop application, if the variable
+SLICER names it.
 """
 
+import json
+import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -17,16 +22,31 @@ from robustanatomy.progress import silent
 
 from .harness import Row, timed
 
-UPDATES, CASES = 100, 20
+UPDATES, CASES, ROUNDS = 100, 20, 5
 
 
 def run(data: Path) -> Iterator[Row]:
     sys.path.insert(0, str(Path(__file__).parents[1] / "Testing"))
+    if os.environ.get("SLICER"):
+        yield _apply_in_application(data)
     from slicer_modules.driving import app, clear_scene
 
-    yield from _motion(data, app.open_panel("LongitudinalDecomposition"))
-    clear_scene()
-    yield from _shape(data, app.open_panel("RobustKernelSSM"))
+    for name, rows in (("LongitudinalDecomposition", _motion), ("RobustKernelSSM", _shape)):
+        yield from rows(data, panel := app.open_panel(name))
+        panel.cleanup()
+        clear_scene()
+
+
+def _apply_in_application(data: Path) -> Row:
+    from application.launching import run_slicer
+
+    with TemporaryDirectory() as folder:
+        clip, output = data.resolve() / "cine" / "heart_free_breathing.npz", Path(folder, "times.json")
+        run_slicer("timing.time_apply", clip, output, str(ROUNDS))
+        rounds = json.loads(output.read_text())
+    medians = ", ".join(f"{key} {np.median([one[key] for one in rounds]):.2f} s" for key in rounds[0])
+    ratios = " ".join(f"{one['picture'] / one['movies']:.2f}" for one in rounds)
+    return Row("Apply in the application, 478 frames", f"{medians}; picture over movies, by round: {ratios}")
 
 
 def _job(name: str, call: Callable[..., Any]) -> tuple[Row, Any]:
@@ -37,6 +57,10 @@ def _job(name: str, call: Callable[..., Any]) -> tuple[Row, Any]:
 
     tasks, results, turns = [], [], []
     runner = Runner(silent, results.append)
+
+    def on_arrays() -> None:
+        if isinstance(outcome := tasks[0].work(progress=silent), Generator):
+            deque(outcome, 0)
 
     def as_a_panel() -> None:
         start = time.perf_counter()
@@ -52,7 +76,7 @@ def _job(name: str, call: Callable[..., Any]) -> tuple[Row, Any]:
     if isinstance(results[0], Exception):
         raise results[0]
     blocks = f"hand-over {turns[0]:.2f} s, filling {sum(turns[1:]):.2f} s; the window waits at most {max(turns):.2f} s"
-    return Row(name, blocks, ours, timed(lambda: tasks[0].work(progress=silent)), "on arrays"), results[0]
+    return Row(name, blocks, ours, timed(on_arrays), "on arrays"), results[0]
 
 
 def _rate(name: str, update: Callable[[int], Any]) -> Row:

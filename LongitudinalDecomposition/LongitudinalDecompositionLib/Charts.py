@@ -1,48 +1,48 @@
 """A result's tables and charts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from slicer.i18n import tr as _
 
-from robustanatomy.io.outputs import motion_tables
-from robustanatomy.motion import CineAnalysis, RegionCurves
 from robustanatomy.scene.tables import add_chart, add_series, add_table, as_columns
 
 from .Result import MotionResult
+from .Work import Curves, Summary
 
 
-def addTimeline(result: MotionResult, analysis: CineAnalysis) -> None:
+def addTimeline(result: MotionResult, summary: Summary) -> None:
     """The command line's tables of events and frames, and the plot of abnormality with a cursor."""
-    name, unit = result.name, analysis.length_unit
-    events = as_columns(motion_tables.event_rows(analysis), motion_tables.event_columns(analysis))
+    name, unit = result.name, result.get("unit")
+    events = as_columns(summary.eventRows, summary.eventColumns)
     for axis in "lps":
         del events[f"{axis}_{unit}"]
     events |= dict(zip("ras", np.reshape([result.placeOf(event) for event in result.events], (-1, 3)).T, strict=True))
     result.refer("events", add_table(_("{name} events").format(name=name), events))
-    frames = as_columns(motion_tables.frame_rows(analysis))
+    frames = as_columns(summary.frameRows)
     result.refer("frames", add_table(_("{name} frames").format(name=name), frames))
 
-    x, xTitle = _timeAxis(result)
-    y = np.max([part.abnormality for part in analysis.slices], axis=0)
-    peaks = [event.peak_frame for event in analysis.events]
+    y = summary.abnormality
+    x, xTitle = _timeAxis(result, len(y))
+    peaks = [event["peak_frame"] for event in result.events]
     curve = add_table(_("{name} abnormality").format(name=name), {"x": x, "y": y})
     cursor = add_table(_("{name} cursor").format(name=name), {"x": [0.0, 0.0], "y": [0.0, float(y.max()) or 1.0]})
     series = [add_series(curve, "x", "y", _("Abnormal motion")), add_series(cursor, "x", "y", _("Frame shown"))]
     if peaks:
-        dots = {"x": x[peaks], "y": y[peaks], "event": [event.description for event in analysis.events]}
+        dots = {"x": x[peaks], "y": y[peaks], "event": [event["description"] for event in result.events]}
         table = add_table(_("{name} peaks").format(name=name), dots)
         series.append(add_series(table, "x", "y", _("Events"), dots=True, labels="event"))
     result.add_charts(add_chart(_("Abnormality"), xTitle, _("Largest departure ({unit})").format(unit=unit), series))
     result.refer("cursor", cursor)
-    result.moveCursor()
+    result.followBrowser()
 
 
-def addCurves(result: MotionResult, title: str, regions: Sequence[tuple[str, RegionCurves]]) -> None:
-    """One table of the regions' area and strain, and their charts. The slices of a stack are taken together."""
+def addCurves(result: MotionResult, title: str, regions: Mapping[str, Curves]) -> None:
+    """One table of the regions' area and strain, and their charts."""
     if not regions:
         return
-    (x, xTitle), unit = _timeAxis(result), result.get("unit")
+    areas = {name: curves["area"] for name, curves in regions.items()}
+    (x, xTitle), unit = _timeAxis(result, max(map(len, areas.values()))), result.get("unit")
     strainTitles = {
         "area_change": _("area change"),
         "stretch": _("stretch"),
@@ -51,27 +51,20 @@ def addCurves(result: MotionResult, title: str, regions: Sequence[tuple[str, Reg
         "radial": _("radial"),
         "circumferential": _("circumferential"),
     }
-    areas, strains = {}, {}
-    for name in (names := dict.fromkeys(name for name, _curves in regions)):
-        slices = [curves for own, curves in regions if own == name]
-        areas[name] = np.sum([curves.area for curves in slices], axis=0)
-        for key in strainTitles:
-            if measured := [curves for curves in slices if getattr(curves, key) is not None]:
-                weights = [curves.area[result.referenceFrame] for curves in measured]
-                strains[name, key] = np.average([getattr(curves, key) for curves in measured], 0, weights)
+    strains = {(name, key): curves[key] for name, curves in regions.items() for key in strainTitles if key in curves}
     columns = {f"{name} area_{unit}2": area for name, area in areas.items()}
     columns |= {f"{name} {key}": values for (name, key), values in strains.items()}
     table = add_table(_("{name} curves").format(name=title), {xTitle: x, **columns})
-    for name in names:
+    for name in regions:
         series = [add_series(table, xTitle, f"{own} {key}", strainTitles[key]) for own, key in strains if own == name]
         yTitle = _("Change from frame {number} (fraction)").format(number=result.referenceFrame)
         result.add_charts(add_chart(_("Strain: {name}").format(name=name), xTitle, yTitle, series))
-    series = [add_series(table, xTitle, f"{name} area_{unit}2", name) for name in names]
+    series = [add_series(table, xTitle, f"{name} area_{unit}2", name) for name in regions]
     yTitle = _("Area ({unit}²)").format(unit=unit)
     result.add_charts(add_chart(_("Area: {name}").format(name=title), xTitle, yTitle, series))
 
 
-def _timeAxis(result: MotionResult) -> tuple[np.ndarray, str]:
+def _timeAxis(result: MotionResult, count: int) -> tuple[np.ndarray, str]:
     if times := result.get("times"):
         return np.array(times), _("Time (s)")
-    return np.arange(result.browser.GetNumberOfItems(), dtype=float), _("Frame")
+    return np.arange(count, dtype=float), _("Frame")

@@ -21,6 +21,7 @@ VIEWS = (
 )
 LAYOUT = Layout(47010, (VIEWS, (views.PLOT_VIEW,)))
 SIGNED = ("area_change", "stretch", "shortening")
+FITTED_TO = "RobustAnatomy.FittedTo"  # a view's reference to the clip that it was last set up for
 HEAT_OPACITY = 0.6
 FAINT = 0.15  # of a heat map's range; below this it is clear, so that the anatomy shows
 GRID_LINES = 20  # along the longer side
@@ -62,19 +63,25 @@ def colourHeatMap(result: MotionResult, role: str, reach: float) -> None:
 def show(result: MotionResult) -> None:
     if not LAYOUT.show():
         return
+    slicer.modules.sequences.showSequenceBrowser(result.browser)
     for view, clip in zip(VIEWS, CLIPS, strict=True):
         layers = view.slice_logic.GetSliceCompositeNode()
         if layers.GetBackgroundVolumeID() != result.proxy(clip).GetID():
             layers.SetForegroundVolumeID(None)
             layers.SetLabelVolumeID(None)
-            views.face(view, space.moved(result.grid, space.world_matrix(result.proxy(clip), result.grid)))
-            views.show_scan(view.slice_logic, result.proxy(clip))
+            if view.node.GetNodeReference(FITTED_TO) is result.proxy(clip):  # keep the user's slice and zoom
+                layers.SetBackgroundVolumeID(result.proxy(clip).GetID())
+            else:
+                views.face(view, space.moved(result.grid, space.world_matrix(result.proxy(clip), result.grid)))
+                views.show_scan(view.slice_logic, result.proxy(clip))
+                view.node.SetNodeReferenceID(FITTED_TO, result.proxy(clip).GetID())
         layers.SetLinkedControl(True)
         layers.SetHotLinkedControl(True)
     overlay, layers = result.get("overlay", "heat"), VIEWS[0].slice_logic.GetSliceCompositeNode()
-    layers.SetForegroundVolumeID(result.proxy(overlay).GetID() if result.reference(overlay) else None)
+    mapped = result.reference(overlay) or not result.isComplete
+    layers.SetForegroundVolumeID(result.proxy(overlay).GetID() if mapped else None)
     layers.SetForegroundOpacity(HEAT_OPACITY)
-    if result.reference(overlay):
+    if mapped:
         views.show_legend(result.proxy(overlay), result.get("unit") if overlay == "heat" else overlayTitles()[overlay])
     views.update_legends()
     if result.get("grid") and not result.references("grids"):
@@ -83,6 +90,11 @@ def show(result: MotionResult) -> None:
         _showOwnNodes(other, visible=other.node is result.node)
     if result.charts and not any(map(is_shown, result.charts)):
         show_chart(result.charts[0])
+
+
+def isBlank() -> bool:
+    """Whether our layout is shown with nothing in it."""
+    return LAYOUT.shown and not VIEWS[0].slice_logic.GetSliceCompositeNode().GetBackgroundVolumeID()
 
 
 def reopened() -> None:
@@ -95,7 +107,7 @@ def goToEvent(result: MotionResult, number: int) -> None:
     event = result.events[number]
     result.browser.SetPlaybackActive(False)
     result.browser.SetSelectedItemNumber(event["peak_frame"])
-    result.moveCursor()
+    result.followBrowser()
     place = result.placeOf(event)
     marker = result.reference("marker") or _addMarker(result)
     marker.SetNthControlPointPositionWorld(0, place)

@@ -25,6 +25,14 @@ class Source:
     grid: Grid  # in the node's own coordinates; results use it, under the same parent transform
     index: Index
     shown: Node | None  # the volume that stands for the clip in the views, and has its parent transform
+    browser: Node | None  # the one that plays it, frame by frame
+    frame: int  # the one shown
+
+    @property
+    def pictures(self) -> np.ndarray:
+        """(frames, slices, rows, cols), with a last axis if they are in colour."""
+        pixels = self.clip.pixels
+        return pixels[..., :3] if pixels.shape[-1] >= 3 else pixels[..., 0]
 
 
 def isCine(node: Node) -> bool:
@@ -35,7 +43,7 @@ def isCine(node: Node) -> bool:
 
 def readCine(node: Node) -> Source:
     """From a MultiVolume, a sequence of volumes, or the volume that shows such a sequence."""
-    browser = slicer.modules.sequences.logic().GetFirstBrowserNodeForProxyNode(node)
+    browser = _browser(node)
     cine = browser.GetSequenceNode(node) if browser else node
     with concerning(node.GetName()):
         if not isCine(cine):
@@ -47,7 +55,25 @@ def readCine(node: Node) -> Source:
     order, grid = slices_first(grid)
     world = space.moved(grid, space.world_matrix(shown, grid))
     known = has_spacing(grid) or not np.allclose(world.spacing_mm, grid.spacing_mm)
-    return Source(RawClip(pixels.transpose(0, *(order + 1), 4), world, _times(index), known), grid, index, shown)
+    clip, browser = RawClip(pixels.transpose(0, *(order + 1), 4), world, _times(index), known), _browser(shown)
+    inStep = browser and Index.of(browser.GetMasterSequenceNode()) == index
+    return Source(clip, grid, index, shown, browser if inStep else None, frameShown(shown, len(pixels)) or 0)
+
+
+def frameShown(volume: Node | None, count: int) -> int | None:
+    """The frame that a volume shows, if it stands for a clip of that many."""
+    if volume and (display := multiVolumeDisplay(volume)):
+        return display.GetFrameComponent() if volume.GetNumberOfFrames() == count else None
+    if not (browser := _browser(volume)) or browser.GetSelectedItemNumber() < 0:
+        return None
+    sequence = browser.GetSequenceNode(volume)
+    value = browser.GetMasterSequenceNode().GetNthIndexValue(browser.GetSelectedItemNumber())
+    return sequence.GetItemNumberFromIndexValue(value, False) if sequence.GetNumberOfDataNodes() == count else None
+
+
+def multiVolumeDisplay(volume: Node | None) -> Node | None:
+    display = volume and volume.GetDisplayNode()
+    return display if display and display.IsA("vtkMRMLMultiVolumeDisplayNode") else None
 
 
 def drawnOn(drawing: Node, grid: Grid, shown: Node | None) -> tuple[tuple[Part, ...], np.ndarray]:
@@ -115,6 +141,10 @@ def _times(index: Index) -> np.ndarray | None:
     steps = np.diff(times)
     # A new sequence says "seconds" until it is told otherwise, so steps of exactly 1 are frame numbers.
     return times - times[0] if (steps > 0).all() and (steps != 1).any() else None
+
+
+def _browser(proxy: Node | None) -> Node | None:
+    return proxy and slicer.modules.sequences.logic().GetFirstBrowserNodeForProxyNode(proxy)
 
 
 def _proxy(sequence: Node) -> Node | None:

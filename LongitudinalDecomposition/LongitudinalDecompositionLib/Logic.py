@@ -15,7 +15,7 @@ from robustanatomy.scene.views import show_in_usual_views
 from robustanatomy.scene.volumes import add_cine
 
 from . import Display, Filling, Work
-from .Inputs import drawnOn, readCine
+from .Inputs import drawnOn, frameShown, readCine
 from .Result import MotionResult
 
 
@@ -54,7 +54,8 @@ class LongitudinalDecompositionLogic(ScriptedLoadableModuleLogic):
         source = readCine(cine)
         mask = (drawnOn(region, source.grid, source.shown)[1] != 0).max(axis=0) if region else None
         fill = partial(Filling.addDecomposition, cine.GetName(), source)
-        return run(Task(partial(Work.decompose, source.clip, settings, mask, keepOverlays), fill, (cine, region)))
+        work = partial(Work.decompose, source.clip, source.grid, source.frame, settings, mask, keepOverlays)
+        return run(Task(work, fill, (cine, region)))
 
     def mapStrain(self, result: MotionResult, *, run: Run = run_and_wait) -> list[Node]:
         """Sequences of area change, the two principal strains and |mu|."""
@@ -67,11 +68,14 @@ class LongitudinalDecompositionLogic(ScriptedLoadableModuleLogic):
         The charts of their area and strain join the result's.
         """
         count = result.browser.GetNumberOfItems()
+        if frame is None:  # the Segment Editor shows the source volume, which another browser may be playing
+            role = slicer.vtkMRMLSegmentationNode.GetReferenceImageGeometryReferenceRole()
+            frame = frameShown(drawing.GetNodeReference(role), count)
         frame = result.browser.GetSelectedItemNumber() if frame is None else frame
         if not 0 <= frame < count:
             remedy = _("Give a frame from 0 to {last}").format(last=count - 1)
             raise InputError(_("there is no frame {number}").format(number=frame), remedy)
         parts, layers = drawnOn(drawing, result.grid, result.proxy("original"))
-        fill = partial(Filling.addCarried, result, drawing.GetName(), parts)
-        work = partial(Work.carry, result.tracking(), layers, frame)
+        fill = partial(Filling.addCarried, result, drawing, parts)
+        work = partial(Work.carry, result.tracking(), layers, frame, result.referenceFrame)
         return run(Task(work, fill, (result.node, result.browser, drawing)))

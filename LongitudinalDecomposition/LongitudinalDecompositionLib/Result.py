@@ -1,6 +1,7 @@
 """A decomposition as nodes of the scene."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 import slicer
@@ -9,13 +10,15 @@ from robustanatomy.geometry import Grid
 from robustanatomy.scene import space
 from robustanatomy.scene.nodes import OUTPUT, Node
 from robustanatomy.scene.records import Result
-from robustanatomy.scene.volumes import Index, add_sequence, own_volume
+from robustanatomy.scene.volumes import Index, add_browser, add_sequence, own_volume
 
+from .Inputs import frameShown, multiVolumeDisplay
 from .Transforms import fieldsOf
 from .Work import Tracking
 
 CLIPS = ("original", "normal", "abnormal")
 TRANSFORMS = ("motion", "normalMotion", "abnormalMotion")  # of each clip; they move the reference frame onto it
+PROXY = "RobustAnatomy.Proxy"  # a sequence's reference, which outlasts the browser
 
 
 class MotionResult(Result):
@@ -23,8 +26,38 @@ class MotionResult(Result):
 
     kind = "motion"
 
+    @classmethod
+    def begin(cls, name: str) -> Self:
+        """A result without sequences, which is left out of a saved scene until it is complete."""
+        result = cls.create(name)
+        result.node.SetSaveWithScene(False)
+        return result
+
+    @property
+    def isComplete(self) -> bool:
+        return bool(self.node.GetSaveWithScene())
+
+    def showUntilComplete(self, role: str, still: Node) -> None:
+        """The volume then becomes the sequence's proxy node."""
+        self.refer(f"{role}Still", still)
+
+    def complete(self, sequences: Mapping[str, tuple[str, Node]]) -> None:
+        """Give it a name and a sequence for each role."""
+        for role, (name, sequence) in sequences.items():
+            self.refer(role, self.play(name, sequence, self.reference(f"{role}Still")))
+        self.node.SetSaveWithScene(True)
+        if (frame := frameShown(self.reference("input"), self.browser.GetNumberOfItems())) is not None:
+            self.browser.SetSelectedItemNumber(frame)
+
     @property
     def browser(self) -> Node:
+        """The input's, so that one clock drives it and its results. If that is deleted, the result gets its own."""
+        if not self.reference("browser") and (sequences := self.references("sequences")):
+            browser = add_browser(self.name, self.get("times"))
+            for sequence in sequences:
+                add_sequence(sequence.GetName(), sequence, browser, sequence.GetNodeReference(PROXY))
+                browser.SetSaveChanges(sequence, sequence in self.carried)
+            self.refer("browser", browser)
         return self.part("browser")
 
     @property
@@ -46,13 +79,15 @@ class MotionResult(Result):
 
     @property
     def grid(self) -> Grid:
-        return own_volume(self.part("original").GetNthDataNode(0)).grid
+        return own_volume(self.proxy("original")).grid
 
     def sequence(self, role: str) -> Node:
         return self.part(role)
 
     def proxy(self, role: str) -> Node:
         """The node that holds the frame shown."""
+        if not self.isComplete:
+            return self.part(f"{role}Still")
         if not self.browser.GetProxyNode(self.part(role)):  # it has been deleted, and the sequence can restore it
             slicer.modules.sequences.logic().UpdateProxyNodesFromSequences(self.browser)
         return self.browser.GetProxyNode(self.part(role))
@@ -66,12 +101,13 @@ class MotionResult(Result):
     def index(self) -> Index:
         return Index.of(self.part("original"))
 
-    def play(self, name: str, sequence: Node, beside: Node | None = None) -> Node:
-        """Add a sequence to the scene and the browser, under the same transform as a node or else the original."""
+    def play(self, name: str, sequence: Node, proxy: Node | None = None) -> Node:
+        """Add a sequence to the scene and the browser, under the same transform as the original."""
         sequence.SetAttribute(OUTPUT, "true")
-        proxy = add_sequence(name, sequence, self.browser)
-        if beside := beside or (self.reference("original") and self.proxy("original")):
-            proxy.SetAndObserveTransformNodeID(beside.GetTransformNodeID())
+        proxy = add_sequence(name, sequence, self.browser, proxy)
+        proxy.SetAndObserveTransformNodeID(self.proxy("original").GetTransformNodeID())
+        sequence.SetNodeReferenceID(PROXY, proxy.GetID())
+        self.refer("sequences", *self.references("sequences"), sequence)
         return sequence
 
     def placeOf(self, event: dict[str, Any]) -> np.ndarray:
@@ -79,14 +115,17 @@ class MotionResult(Result):
         own = self.grid.to_lps(np.array([[event["slice"], event["row"], event["col"]]]))
         return space.flipped(space.to_world(self.proxy("original"), own))[0]
 
-    def moveCursor(self) -> None:
-        """Put the line in the abnormality plot on the frame shown."""
-        if (cursor := self.reference("cursor")) and (frame := self.browser.GetSelectedItemNumber()) >= 0:
+    def followBrowser(self) -> None:
+        """Put the line in the abnormality plot on the frame shown, and a MultiVolume, which no browser can play."""
+        if (frame := self.browser.GetSelectedItemNumber()) < 0:
+            return
+        if self.isComplete and (display := multiVolumeDisplay(self.reference("input"))):
+            display.SetFrameComponent(frame)
+        if cursor := self.reference("cursor"):
             times = self.get("times")
             slicer.util.arrayFromTableColumn(cursor, "x")[:] = times[frame] if times else frame
             slicer.util.arrayFromTableColumnModified(cursor, "x")
 
     def tracking(self) -> Tracking:
         """Read back from the transforms, so that it works in a reopened scene too."""
-        spacing = tuple(self.get("spacing"))
-        return Tracking(fieldsOf(self.part("motion"), self.grid, spacing), spacing)
+        return Tracking(*fieldsOf(self.part("motion")), self.grid, tuple(self.get("spacing")))

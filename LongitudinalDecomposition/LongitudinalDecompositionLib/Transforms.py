@@ -1,6 +1,6 @@
-"""The library's fields as Slicer's grid transforms, and back."""
+"""Displacements as Slicer's grid transforms, and back. They are (frames, k, j, i, 3), in LPS, on a grid of nodes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import slicer
@@ -12,36 +12,30 @@ from robustanatomy.scene.nodes import Node
 from robustanatomy.scene.volumes import set_voxels, voxels_of
 
 
-def transformFrames(fields: Sequence[np.ndarray], grid: Grid, spacing: Sequence[float]) -> Iterator[Node]:
-    """A transform outside the scene for each frame, from the field of each slice. Each overwrites the last."""
-    toRas, matrix = _fieldToRas(grid, spacing).astype(np.float32, order="C"), space.FLIP @ grid.index_to_lps
-    image, transform = vtkImageData(), slicer.vtkOrientedGridTransform()
+def transformFrames(fields: np.ndarray, nodes: Grid) -> Iterator[Node]:
+    """A transform outside the scene for each frame. Each overwrites the last."""
+    matrix, image, transform = space.FLIP @ nodes.index_to_lps, vtkImageData(), slicer.vtkOrientedGridTransform()
     image.SetOrigin(matrix[:3, 3])
-    image.SetSpacing(*grid.spacing_mm[::-1])
+    image.SetSpacing(*nodes.spacing_mm[::-1])
     matrix[:3, :3], matrix[:3, 3] = matrix[:3, :3] / image.GetSpacing(), 0
     transform.SetGridDirectionMatrix(slicer.util.vtkMatrixFromArray(matrix))
     # Slicer reopens the frames as plain transform nodes with linear interpolation, so they start out as such.
     transform.SetInterpolationModeToLinear()
-    vectors = np.empty((*grid.shape, 3), np.float32)
+    vectors, signs = np.empty((*nodes.shape, 3), np.float32), space.flipped(np.ones((*nodes.shape, 3), np.float32))
     transform.SetDisplacementGridData(set_voxels(image, vectors, shared=True))
     node = slicer.vtkMRMLTransformNode()
-    for slices in zip(*fields, strict=True):
-        for field, own in zip(slices, vectors, strict=True):
-            np.matmul(field, toRas, out=own)  # row by row, since one long product would wake BLAS's threads
-        node.SetAndObserveTransformToParent(transform)
+    node.SetAndObserveTransformToParent(transform)
+    for field in fields:
+        np.multiply(field, signs, out=vectors)
         yield node
 
 
-def fieldsOf(sequence: Node, grid: Grid, spacing: Sequence[float]) -> np.ndarray:
-    """(slices, frames, rows, cols, 2)."""
-    fromRas = np.linalg.pinv(_fieldToRas(grid, spacing)).astype(np.float32, order="C")
-    fields = np.empty((grid.shape[0], sequence.GetNumberOfDataNodes(), *grid.shape[1:], 2), np.float32)
-    for frame in range(fields.shape[1]):
-        transform = sequence.GetNthDataNode(frame).GetTransformToParentAs("vtkOrientedGridTransform")
-        np.matmul(voxels_of(transform.GetDisplacementGrid()), fromRas, out=fields[:, frame])
-    return fields
-
-
-def _fieldToRas(grid: Grid, spacing: Sequence[float]) -> np.ndarray:
-    """(2, 3). By way of pixels, since the analysis may have had another spacing than the node."""
-    return space.flipped(grid.index_to_lps[:3, :2].T) / np.array(spacing)[::-1, None]
+def fieldsOf(sequence: Node) -> tuple[np.ndarray, Grid]:
+    frames = map(sequence.GetNthDataNode, range(sequence.GetNumberOfDataNodes()))
+    transforms = [frame.GetTransformToParentAs("vtkOrientedGridTransform") for frame in frames]
+    fields = np.stack([voxels_of(transform.GetDisplacementGrid()) for transform in transforms], dtype=np.float32)
+    fields *= space.flipped(np.ones(fields.shape[1:], np.float32))
+    image = transforms[0].GetDisplacementGrid()
+    matrix = slicer.util.arrayFromVTKMatrix(transforms[0].GetGridDirectionMatrix()) * (*image.GetSpacing(), 1)
+    matrix[:3, 3] = image.GetOrigin()
+    return fields, Grid(fields.shape[1:4], space.FLIP @ matrix)

@@ -10,6 +10,7 @@ from robustanatomy.scene.interface.forms import Control, set_items, set_rows
 from robustanatomy.scene.interface.panel import Panel
 from robustanatomy.scene.nodes import OUTPUT, Node, nodes_of
 from robustanatomy.scene.tables import show_chart
+from robustanatomy.scene.views import leave_our_layout
 
 from . import Display, Work
 from .Inputs import isCine
@@ -30,7 +31,7 @@ class LongitudinalDecompositionWidget(Panel):
         self.bindSettings(MotionSettings, ui.inputSection, ui.advancedSection)
         self.bindSettings(CineChoices, ui.advancedSection, ui.advancedSection, only="keep_overlays")
         self.on(ui.sampleButton, "clicked()", self.logic.loadSample)
-        self.addJob(ui.applyButton, self._decompose, self._adopt, self._noCine, ui.applyHint)
+        self.addJob(ui.applyButton, self._decompose, self._adopt, self._noCine, ui.applyHint, early=self._adopt)
 
         self.bindResult(ui.resultSelector, MotionResult, Display.show)
         self.onRow(ui.eventTable, lambda row: Display.goToEvent(self.need(MotionResult), row))
@@ -48,6 +49,17 @@ class LongitudinalDecompositionWidget(Panel):
 
     def sceneChanged(self) -> None:
         self.chooseNewest("cine", list(filter(_isInput, nodes_of(*self.ui.cineSelector.nodeTypes))))
+        if Display.isBlank():  # its result has been deleted, or stopped half way
+            if results := MotionResult.all():
+                self._adopt(results[-1])
+            else:
+                leave_our_layout()
+
+    def enter(self) -> None:
+        super().enter()
+        with self.reporting():
+            if Display.LAYOUT.shown and (result := self.chosen(MotionResult)):
+                Display.show(result)  # the Segment Editor puts its source volume into every view
 
     def _addResultJob(self, button: Any, start: Callable, then: Callable[[MotionResult], None], *rest: Any) -> None:
         """The user may choose another result while the job runs."""
@@ -97,10 +109,12 @@ class LongitudinalDecompositionWidget(Panel):
 
     def _carry(self, result: MotionResult, run: Run) -> None:
         frame = self.parameters.get("drawnOn", FRAME_SHOWN)
-        self.logic.carry(result, self.parameters.reference("drawing"), None if frame == FRAME_SHOWN else frame, run=run)
+        self._drawing: Node = self.parameters.reference("drawing")
+        self.logic.carry(result, self._drawing, None if frame == FRAME_SHOWN else frame, run=run)
 
     def _carried(self, result: MotionResult) -> None:
         self._adopt(result)
+        self._drawing.SetDisplayVisibility(False)  # it stays on its one frame, and would look like a second contour
         show_chart(result.charts[-1])
 
     def _showResult(self) -> None:
@@ -109,7 +123,9 @@ class LongitudinalDecompositionWidget(Panel):
         set_rows(ui.eventTable, (_eventRow(event, result.get("unit")) for event in result.events) if result else ())
         overlays, shown = self._overlays(), result and result.get("overlay", "heat")
         set_items(ui.overlayBox, list(overlays.values()), list(overlays).index(shown) if shown in overlays else 0)
-        ui.gridBox.enabled, ui.gridBox.checked = bool(result), bool(result and result.get("grid"))
+        ui.gridBox.checked = bool(result and result.get("grid"))
+        for widget in (ui.eventTable, ui.gridBox, ui.playWidget, ui.seekWidget):
+            widget.enabled = bool(result and result.isComplete)
         browser = result and result.reference("browser")
         for widget in (ui.playWidget, ui.seekWidget):
             widget.setMRMLSequenceBrowserNode(browser)
@@ -119,7 +135,7 @@ class LongitudinalDecompositionWidget(Panel):
 
     def _frameChanged(self, browser: Node, event: str) -> None:
         if (result := self.chosen(MotionResult)) and result.reference("browser") is browser:
-            result.moveCursor()
+            result.followBrowser()
 
 
 def _isInput(node: Node) -> bool:

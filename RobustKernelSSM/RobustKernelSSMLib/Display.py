@@ -84,6 +84,10 @@ def reopened() -> None:
     if REVIEW_LAYOUT.shown:
         for review in Review.all():
             views.renew_legend(review.reference("before"))
+        views.reset_clipping(BEFORE)
+        views.reset_clipping(AFTER)
+    elif MODEL_LAYOUT.shown:
+        views.reset_clipping(SHAPE)
 
 
 def _clearViews(kind: type[Result], shown: Result, roles: tuple[str, ...], ours: list[View]) -> None:

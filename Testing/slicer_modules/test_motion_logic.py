@@ -5,24 +5,29 @@ from slicer_modules.clips import COLS, ROWS, SHIFTS, cine_node, logic, oblique, 
 from slicer_modules.driving import (
     MODULES,
     linear_transform,
+    once,
     open_scene,
     save_scene,
+    shared_file_names,
     shown_at,
     user_nodes,
     warp_transform,
 )
+from slicer_modules.standin import app
 
 from LongitudinalDecompositionLib import Charts, Work
 from LongitudinalDecompositionLib.Display import VIEWS
 from LongitudinalDecompositionLib.Inputs import drawnOn, readCine
 from LongitudinalDecompositionLib.Result import MotionResult
+from LongitudinalDecompositionLib.Transforms import fieldsOf, transformFrames
 from robustanatomy.errors import InputError
-from robustanatomy.geometry import Volume
+from robustanatomy.geometry import Grid, Volume
 from robustanatomy.motion import MotionSettings
 from robustanatomy.progress import silent
+from robustanatomy.scene.background.jobs import completed
 from robustanatomy.scene.nodes import add_node, nodes_of
 from robustanatomy.scene.segments import add_segmentation, world_case
-from robustanatomy.scene.volumes import to_oriented
+from robustanatomy.scene.volumes import Index, make_sequence, to_oriented
 from robustanatomy.shape import Part
 
 FROM_FIRST = MotionSettings(reference=0)
@@ -47,11 +52,15 @@ def test_the_self_test_passes():
 def test_the_transform_moves_the_reference_of_an_oblique_clip_onto_each_frame(parent):
     sequence, volume = cine_node(sliding_frames())
     volume.SetAndObserveTransformNodeID(parent().GetID())
-    stamps = sequence.GetMTime(), volume.GetImageData().GetMTime(), volume.GetTransformNodeID()
+    stamps = sequence.GetMTime(), sequence.GetNthDataNode(0).GetImageData().GetMTime(), volume.GetTransformNodeID()
     result = logic.decompose(sequence, FROM_FIRST)
     assert_moves_reference_onto_frames(result, volume, np.c_[SHIFTS[:, ::-1], np.zeros(6)])
     assert np.allclose(shown_at(result.proxy("normal"), (3, 7, 0)), shown_at(volume, (3, 7, 0)))
-    assert stamps == (sequence.GetMTime(), volume.GetImageData().GetMTime(), volume.GetTransformNodeID())
+    assert stamps == (
+        sequence.GetMTime(),
+        sequence.GetNthDataNode(0).GetImageData().GetMTime(),
+        volume.GetTransformNodeID(),
+    )
 
 
 def test_a_clip_stored_in_another_plane_with_a_given_spacing_moves_alike_after_a_reload(tmp_path):
@@ -119,9 +128,9 @@ def test_a_double_oblique_stack_is_shown_in_the_plane_of_its_slices():
 
 def test_strain_maps_show_a_stretch_where_the_tissue_is():
     cols = np.arange(COLS)
-    field = np.zeros((1, 1, ROWS, COLS, 2), np.float32)
+    field, grid = np.zeros((1, 1, ROWS, COLS, 3), np.float32), Grid.upright((1, ROWS, COLS))
     field[..., 0] = 6 + np.clip(cols - 20, 0, 4) / 2  # columns 20 to 24 stretch by half, and move to 26 to 32
-    maps = Work.strainMaps(Work.Tracking(field, (1, 1)), silent)
+    maps = Work.strainMaps(Work.Tracking(field, grid, grid, (1, 1)), silent)
     assert np.allclose(maps["area_change"][0][0, 0, 5, [22, 29, 36]], [0, 0.5, 0], atol=0.01)
 
 
@@ -163,10 +172,11 @@ def test_the_event_table_has_each_events_frame_and_place():
     assert np.allclose([table[axis][0] for axis in "ras"], place)
 
 
-def test_a_failure_while_the_scene_is_filled_leaves_no_half_result(monkeypatch):
+@pytest.mark.parametrize(("owner", "step"), [(Charts, "addTimeline"), (MotionResult, "keep_report")])
+def test_a_failure_while_the_scene_is_filled_leaves_no_half_result(monkeypatch, owner, step):
     sequence, _ = cine_node(sliding_frames())
     before = user_nodes()
-    monkeypatch.setattr(Charts, "addCurves", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(owner, step, lambda *arguments: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         logic.decompose(sequence)
     assert user_nodes() == before
@@ -185,7 +195,7 @@ def test_a_correction_to_a_carried_segment_stays_with_its_frame():
     sizes = []
     for frame in (3, 2):
         result.browser.SetSelectedItemNumber(frame)
-        sizes.append(world_case(proxy).labels[0].voxels.sum())
+        sizes.append(int(world_case(proxy).labels[0].voxels.sum()))
     assert sizes == [pytest.approx(100, abs=25), ROWS * COLS]
 
 
@@ -198,6 +208,63 @@ def test_deleting_its_folder_deletes_the_whole_result():
     logic.mapStrain(result)
     tree.RemoveItem(tree.GetItemParent(tree.GetItemByDataNode(result.node)))
     assert {node.GetName() for node in user_nodes() - before} == set()
+
+
+def test_one_clock_drives_the_input_and_all_its_results_from_the_frame_that_was_shown():
+    sequence, volume = cine_node(frames := sliding_frames())
+    (browser,) = nodes_of("vtkMRMLSequenceBrowserNode")
+    browser.SetSelectedItemNumber(4)
+    first, second = (logic.decompose(sequence, run=once("sliding")) for _ in range(2))
+    logic.show(second)
+    assert app.toolbar_browser is browser and browser.GetSelectedItemNumber() == 4
+    first.browser.SetSelectedItemNumber(2)
+    for node in (volume, first.proxy("original"), second.proxy("original")):
+        assert np.array_equal(slicer.util.arrayFromVolume(node), frames[2])
+
+
+def test_a_result_outlives_its_input_and_the_inputs_browser():
+    sequence, volume = cine_node(frames := sliding_frames())
+    result = logic.decompose(sequence, run=once("sliding"))
+    original = result.proxy("original")
+    for node in (result.browser, sequence, volume):
+        slicer.mrmlScene.RemoveNode(node)
+    result.browser.SetSelectedItemNumber(3)
+    assert result.proxy("original") is original and np.array_equal(slicer.util.arrayFromVolume(original), frames[3])
+
+
+def test_a_drawing_is_carried_from_the_frame_that_its_source_volume_shows():
+    result = logic.decompose(cine_node(sliding_frames())[0], run=once("sliding"))
+    _, other = cine_node(sliding_frames())
+    nodes_of("vtkMRMLSequenceBrowserNode")[-1].SetSelectedItemNumber(2)
+    labels = np.zeros((1, ROWS, COLS), np.uint8)
+    labels[0, 10:20, 10:20] = 1
+    drawn = add_segmentation("drawn", [Part()], [Volume(labels, result.grid)])
+    drawn.SetReferenceImageGeometryParameterFromVolumeNode(other)
+    proxy = result.browser.GetProxyNode(logic.carry(result, drawn))
+    result.browser.SetSelectedItemNumber(2)
+    assert np.array_equal(drawnOn(proxy, result.grid, None)[1][0], labels)
+
+
+def test_two_results_with_a_region_save_to_files_of_their_own():
+    sequence, volume = cine_node(sliding_frames())
+    box = add_node("vtkMRMLMarkupsROINode", "box")
+    box.SetCenter(shown_at(volume, (20, 15, 0)))
+    box.SetSize(30, 30, 30)
+    for _ in range(2):
+        assert len(logic.decompose(sequence, region=box, run=once("region")).charts) == 3
+    assert not shared_file_names()
+
+
+def test_fields_on_a_coarse_oblique_grid_come_back_from_their_transforms():
+    own = readCine(cine_node(sliding_frames())[0]).grid
+    nodes = Grid((3, 4, 5), own.index_to_lps * (8, 8, 2, 1))
+    fields = np.random.default_rng(0).normal(size=(2, *nodes.shape, 3)).astype(np.float32)
+    sequence = completed(make_sequence(Index.regular(2, None), transformFrames(fields, nodes)))
+    place = nodes.to_lps(np.array([1, 2, 3])) * [-1, -1, 1]
+    moved = sequence.GetNthDataNode(1).GetTransformToParent().TransformPoint(place) - place
+    assert np.allclose(moved * [-1, -1, 1], fields[1, 1, 2, 3], atol=1e-4)
+    back, grid = fieldsOf(sequence)
+    assert np.array_equal(back, fields) and grid.matches(nodes)
 
 
 def test_burned_in_text_is_left_out_of_a_colour_clip_unless_it_is_to_be_kept():

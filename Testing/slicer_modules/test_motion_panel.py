@@ -1,5 +1,3 @@
-import time
-
 import numpy as np
 import pytest
 import slicer
@@ -13,6 +11,7 @@ from slicer_modules.driving import (
     finish,
     items,
     layers,
+    legend_is_drawn,
     open_scene,
     save_scene,
     user_nodes,
@@ -25,8 +24,7 @@ from LongitudinalDecompositionLib import Work
 from LongitudinalDecompositionLib.Display import VIEWS
 from LongitudinalDecompositionLib.Result import CLIPS, MotionResult
 from robustanatomy.geometry import Volume
-from robustanatomy.scene.background import tasks
-from robustanatomy.scene.nodes import add_node
+from robustanatomy.scene.nodes import add_node, nodes_of
 from robustanatomy.scene.segments import add_segmentation
 from robustanatomy.shape import Part
 
@@ -48,6 +46,7 @@ def test_two_clicks_show_three_clips_and_a_third_goes_to_an_event(panel):
     assert layers(VIEWS[0].tag).GetForegroundVolumeID() == result.proxy("heat").GetID()
     assert slicer.modules.colors.logic().GetColorLegendDisplayNode(result.proxy("heat")).GetTitleText() == "mm"
     assert items(ui.cineSelector) == ["None", "Phantom"] and result.finding in ui.findingLabel.text
+    assert ui.resultSelector.currentNode() is result.node
 
     click_row(ui.eventTable, len(cells(ui.eventTable)) - 1)
     event = result.events[-1]
@@ -73,6 +72,7 @@ def test_a_reopened_scene_keeps_its_settings_and_goes_on_to_strain_segments_and_
     result = panel.need(MotionResult)
     assert (ui.MotionSettings_frame_time_s.value, result.get("times")[1], ui.gridBox.checked) == (0.25, 0.25, True)
     assert result.references("grids")[0].GetParentTransformNode() is result.proxy("motion")
+    assert legend_is_drawn(result.proxy("heat"))
     finish(panel, ui.strainButton)
     ui.overlayBox.currentText = "Distortion"
     assert layers(VIEWS[0].tag).GetForegroundVolumeID() == result.proxy("distortion").GetID()
@@ -83,6 +83,7 @@ def test_a_reopened_scene_keeps_its_settings_and_goes_on_to_strain_segments_and_
     ui.drawingSelector.setCurrentNode(add_segmentation("drawn", [Part("square")], [Volume(labels, result.grid)]))
     finish(panel, ui.carryButton)
     assert result.carried[0].GetNumberOfDataNodes() == 6 and ui.chartBox.currentText == "Area: drawn carried"
+    assert not ui.drawingSelector.currentNode().GetDisplayVisibility()
 
     monkeypatch.setattr(QFileDialog, "answer", str(tmp_path / "motion.html"))
     click(ui.reportButton)
@@ -120,15 +121,29 @@ def test_an_interrupted_job_leaves_nothing_behind(panel, interruption):
     assert panel.ui.applyButton.text == "Apply" and not panel.ui.progressBar.visible and user_nodes() <= before
 
 
-def test_stop_works_while_the_scene_is_filled(panel, monkeypatch):
-    monkeypatch.setattr(tasks, "TURN_S", 1e-4)
-    cine_node(sliding_frames())
-    before = user_nodes()
+def test_the_first_picture_comes_before_the_sequences_and_stop_takes_it_away(panel):
+    cine_node(frames := sliding_frames())
+    nodes_of("vtkMRMLSequenceBrowserNode")[0].SetSelectedItemNumber(3)
+    before, layout = user_nodes(), app.layoutManager().GetLayoutNode()
+    layout.SetViewArrangement(layout.SlicerLayoutOneUpRedSliceView)
     click(panel.ui.applyButton)
-    wait_until(lambda: panel.ui.progressBar.format.startswith("Filling"))
-    time.sleep(2 * tasks.POLL_MS / 1000)
-    click(panel.ui.applyButton)
+    wait_until(lambda: panel.ui.findingLabel.text)
+    shown = slicer.mrmlScene.GetNodeByID(layers(VIEWS[0].tag).GetBackgroundVolumeID())
+    assert np.array_equal(slicer.util.arrayFromVolume(shown), frames[3]) and len(nodes_of("vtkMRMLSequenceNode")) == 1
+    panel.ui.applyButton.click()
+    app.processEvents()
     assert panel.runner.task is None and user_nodes() == before
+    assert layout.GetViewArrangement() == layout.SlicerLayoutOneUpRedSliceView
+
+
+def test_coming_back_from_the_segment_editor_shows_the_result_again(panel):
+    _, volume = cine_node(sliding_frames())
+    finish(panel, panel.ui.applyButton)
+    panel.exit()
+    for view in VIEWS:
+        layers(view.tag).SetBackgroundVolumeID(volume.GetID())
+    panel.enter()
+    assert layers(VIEWS[1].tag).GetBackgroundVolumeID() == panel.need(MotionResult).proxy("normal").GetID()
 
 
 def test_an_error_in_the_child_says_what_to_do(panel):

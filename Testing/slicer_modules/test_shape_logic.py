@@ -206,7 +206,10 @@ def test_a_model_file_is_the_one_that_the_command_line_reads(tmp_path):
 def test_evaluation_against_clean_nodes_gives_a_curve_for_each_method():
     model = sample_model(logic.loadSample(CASES)[0])
     clean = zip(model.shapeModel.names, shape.sample_cases(CASES, leaks=False), strict=True)
-    references = [add_segmentation(name, case.parts, case.labels) for name, case in clean]
+    references = []
+    for name, case in clean:
+        references.append(add_segmentation("clean", case.parts, case.labels))
+        references[-1].SetName(name)
     table = logic.evaluate(model, shape.EvaluationSettings(methods="pca", samples=20), references)
     assert column(table, "robust_generalisation_mm")[-1] < column(table, "pca_generalisation_mm")[-1]
     assert [chart.GetNumberOfPlotSeriesNodes() for chart in model.charts] == [1, 2, 2, 2]

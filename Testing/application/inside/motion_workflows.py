@@ -39,9 +39,9 @@ def opened():
 def paint(start, end):
     editor = open_module("SegmentEditor").editor
     segmentation = editor.segmentationNode().GetSegmentation()
-    editor.setCurrentSegmentID(
-        segmentation.GetNthSegmentID(0) if segmentation.GetSegmentIDs() else segmentation.AddEmptySegment()
-    )
+    if not segmentation.GetSegmentIDs():
+        click(slicer.util.findChild(editor, "AddSegmentButton"))
+    editor.setCurrentSegmentID(segmentation.GetNthSegmentID(0))
     editor.setActiveEffectByName("Paint")
     editor.activeEffect().setCommonParameter("BrushRelativeDiameter", 8)
     drag("MotionOriginal", start, end)

@@ -60,6 +60,8 @@ def check_the_sample_is_reviewed_corrected_and_reopened(folder):
     assert [row[3] for row in cells(ui.reviewTable)[:3]] == ["Accepted", "Rejected", "Proposed"]
     view = slicer.app.layoutManager().threeDWidget("ViewShapeOriginal").threeDView()
     assert legend_is_drawn(panel.need(Review).part("before"), view)
+    camera = view.cameraNode().GetCamera()
+    assert camera.GetClippingRange()[0] < camera.GetDistance() < camera.GetClippingRange()[1]
 
 
 def check_a_model_is_built_evaluated_and_segments_from_a_box(folder):

@@ -166,6 +166,12 @@ def look_at(view: View, points_lps: np.ndarray, towards_lps: Sequence[float] | N
         camera.ResetClippingRange()
 
 
+def reset_clipping(view: View) -> None:
+    """For a reopened scene, whose cameras are cut to the depth of an empty view."""
+    if camera := slicer.modules.cameras.logic().GetViewActiveCameraNode(view.node):
+        camera.ResetClippingRange()
+
+
 def add_colours(name: str, ramp: Sequence[Sequence[float]], clear: tuple[float, float] = (0, 0)) -> Node:
     """A colour table that runs evenly through the given colours, and is transparent between two shares of its range."""
     node = add_node("vtkMRMLColorTableNode", name)
@@ -199,7 +205,10 @@ def renew_legend(node: Node | None) -> None:
     colours = slicer.modules.colors.logic()
     if node and (old := colours.GetColorLegendDisplayNode(node)):
         slicer.mrmlScene.RemoveNode(old)
-        colours.AddDefaultColorLegendDisplayNode(node).CopyContent(old)
+        legend = colours.AddDefaultColorLegendDisplayNode(node)
+        legend.CopyContent(old)
+        for number in range(old.GetNumberOfViewNodeIDs()):
+            legend.AddViewNodeID(old.GetNthViewNodeID(number))
 
 
 def update_legends() -> None:

@@ -1,6 +1,6 @@
 """Volume nodes and sequences of them, to and from arrays."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,8 @@ from ..motion import Cine
 from . import space
 from .background.jobs import completed
 from .nodes import Node, add_node
+
+DEFAULT_FPS = 15.0  # where the frame times are unknown
 
 
 def voxels_of(image: vtkImageData) -> np.ndarray:
@@ -119,25 +121,46 @@ class Index:
         return cls("time", "s", tuple(f"{time:.9g}" for time in times_s))
 
 
-def make_sequence(index: Index, frames: Iterable[Node]) -> Generator[None, None, Node]:
-    """A sequence outside the scene, of copies of the frames. It yields after each, as a Task's fill may."""
+def new_sequence(index: Index) -> Node:
+    """An empty sequence outside the scene, where filling it disturbs nothing."""
     sequence = slicer.vtkMRMLSequenceNode()
     sequence.SetIndexName(index.name)
     sequence.SetIndexUnit(index.unit)
     sequence.SetIndexType(sequence.NumericIndex if index.numeric else sequence.TextIndex)
     sequence.SetNumericIndexValueTolerance(1e-9)  # by default, frames within a thousandth replace each other
-    for value, frame in zip(index.values, frames, strict=True):
-        sequence.SetDataNodeAtValue(frame, value)
-        yield
     return sequence
 
 
-def add_sequence(name: str, sequence: Node, browser: Node) -> Node:
-    """Put a sequence into the scene, and have the browser play it. Returns its proxy node."""
+def add_frames(sequence: Node, values: Iterable[str], frames: Iterable[Node]) -> Iterator[None]:
+    """Copy frames into a sequence. It yields after each, as a Task's fill may."""
+    for value, frame in zip(values, frames, strict=True):
+        sequence.SetDataNodeAtValue(frame, value)
+        yield
+
+
+def make_sequence(index: Index, frames: Iterable[Node]) -> Generator[None, None, Node]:
+    yield from add_frames(sequence := new_sequence(index), index.values, frames)
+    return sequence
+
+
+def add_browser(name: str, times_s: Sequence[float] | np.ndarray | None) -> Node:
+    browser = add_node("vtkMRMLSequenceBrowserNode", _("{name} browser").format(name=name))
+    browser.SetPlaybackRateFps(DEFAULT_FPS if times_s is None else 1 / np.diff(times_s).mean())
+    return browser
+
+
+def add_sequence(name: str, sequence: Node, browser: Node, proxy: Node | None = None) -> Node:
+    """Put a sequence into the scene, and have the browser play it. Returns its proxy node, which may be given."""
     sequence.SetName(name)
-    slicer.mrmlScene.AddNode(sequence)
+    if not sequence.GetScene():
+        slicer.mrmlScene.AddNode(sequence)
+    was_modifying = browser.StartModify()
     browser.AddSynchronizedSequenceNodeID(sequence.GetID())
-    slicer.modules.sequences.logic().UpdateProxyNodesFromSequences(browser)
+    if proxy:
+        browser.AddProxyNode(proxy, sequence, False)
+    browser.EndModify(was_modifying)
+    if not browser.GetProxyNode(sequence):
+        slicer.modules.sequences.logic().UpdateProxyNodesFromSequences(browser)
     return browser.GetProxyNode(sequence)
 
 
@@ -145,8 +168,7 @@ def add_cine(name: str, cine: Cine) -> tuple[Node, Node]:
     """A sequence with a browser of its own, and its proxy node."""
     index = Index.regular(len(cine.frames), cine.times_s)
     sequence = completed(make_sequence(index, volume_frames(cine.frames, cine.grid)))
-    browser = add_node("vtkMRMLSequenceBrowserNode", _("{name} browser").format(name=name))
-    return sequence, add_sequence(name, sequence, browser)
+    return sequence, add_sequence(name, sequence, add_browser(name, cine.times_s))
 
 
 def _volume(image: vtkImageData, ijk_to_ras: vtkMatrix4x4) -> Volume:
