@@ -1,10 +1,10 @@
 import os
-import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pytest
 from cli_samples import QUICK, command, model, rows, visible, write_labels, write_phantom, write_scan
 from distributed import Client, LocalCluster
@@ -79,7 +79,7 @@ def kill_a_busy_worker(client, run):
     pids = client.run(os.getpid)
     while not run.done():
         if busy := [address for address, tasks in client.processing().items() if any("give_to" in t for t in tasks)]:
-            os.kill(pids[busy[0]], signal.SIGKILL)
+            psutil.Process(pids[busy[0]]).kill()
             return True
         time.sleep(0.005)
     return False

@@ -1,7 +1,6 @@
 """Headers that claim far more than a limit, read by a process that could not hold it."""
 
 import os
-import resource
 import struct
 import subprocess
 import sys
@@ -23,6 +22,8 @@ for reader, path in zip(sys.argv[1::2], sys.argv[2::2]):
 
 
 def cap():
+    import resource
+
     resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
     resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 
@@ -77,6 +78,10 @@ def test_a_header_past_a_limit_is_refused_before_anything_is_allocated(tmp_path)
     for reader, name, content in files:
         (tmp_path / name).write_bytes(content)
         words += [reader, name]
-    options = {"cwd": tmp_path, "preexec_fn": cap, "env": os.environ | {"OPENBLAS_NUM_THREADS": "1"}}
+    options = {
+        "cwd": tmp_path,
+        "preexec_fn": cap if os.name == "posix" else None,
+        "env": os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+    }
     lines = subprocess.check_output([sys.executable, "-c", READ_ALL, *words], text=True, **options).splitlines()
     assert [line.partition(":")[0] for line in lines if "limit of" in line] == words[1::2]

@@ -28,7 +28,8 @@ def write_pictures(folder, pattern="Frame {}.PNG", frames=FRAMES[:, 0]):
 
 @pytest.mark.parametrize("name", ["a b.nii", "сердце.nii.gz", "心.nrrd", "clip.mha"])
 def test_a_4d_file_keeps_its_frames_and_geometry(tmp_path, name):
-    cine = io.read_cine(write_itk(tmp_path / name, FRAMES, GRID, frame_time=0.04))
+    written = write_itk(tmp_path / f"plain.{name.partition('.')[2]}", FRAMES, GRID, frame_time=0.04)
+    cine = io.read_cine(written.rename(tmp_path / name))
     assert np.array_equal(cine.frames, FRAMES)
     assert cine.grid.matches(GRID) and cine.spacing_known and cine.anatomy is None
     if ".nii" in name:

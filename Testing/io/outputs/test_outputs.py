@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from cli_samples import rows, visible
 
@@ -45,6 +47,7 @@ def test_edited_and_foreign_files_are_replaced_only_on_request(tmp_path):
     assert visible(tmp_path) == {"x": b"new"}
 
 
+@pytest.mark.skipif(os.name == "nt", reason="links need an administrator")
 def test_an_input_is_never_replaced_under_any_of_its_names(tmp_path):
     (tmp_path / "data").mkdir()
     (tmp_path / "data/x").write_bytes(b"input")

@@ -1,9 +1,6 @@
-import resource
-
 import numpy as np
 import pytest
 import SimpleITK as sitk
-import slicer
 from file_samples import cut_short, texture, tilted_grid, write_itk, write_raw_nrrd
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkFiltersSources import vtkSphereSource
@@ -20,6 +17,7 @@ MESHES = [".stl", ".ply", ".obj", ".vtk", ".vtp"]
 
 def saved_by_slicer(path, space, compressed=True):
     """A ball around RAS (10, 20, 30)."""
+    slicer = pytest.importorskip("slicer")
     ball = vtkSphereSource(center=(10, 20, 30), radius=5, theta_resolution=20, phi_resolution=20)
     ball.Update()
     scene = slicer.vtkMRMLScene()
@@ -81,6 +79,7 @@ def test_slicer_opens_a_written_segmentation_whole_and_it_holds_no_other_header_
     source, copy = write_overlapping(tmp_path / "a.seg.nrrd"), tmp_path / "b.seg.nrrd"
     write_labels(copy, read_label_header(source), io.read_case(source).labels)
     assert "PatientName" not in sitk.ReadImage(copy).GetMetaDataKeys()
+    slicer = pytest.importorskip("slicer")
     scene = slicer.vtkMRMLScene()
     node, storage = (scene.AddNewNodeByClass(f"vtkMRMLSegmentation{kind}Node") for kind in ("", "Storage"))
     storage.SetFileName(str(copy))
@@ -104,6 +103,7 @@ def test_a_mesh_saved_by_slicer_lies_in_the_same_place_in_either_space(tmp_path,
 @pytest.mark.parametrize("suffix", MESHES)
 def test_slicer_opens_a_written_mesh_in_the_right_place(tmp_path, suffix):
     io.write_mesh(tmp_path / f"b{suffix}", io.read_mesh(saved_by_slicer(tmp_path / "a.vtp", "RAS"))[0])
+    slicer = pytest.importorskip("slicer")
     scene = slicer.vtkMRMLScene()
     model, storage = (scene.AddNewNodeByClass(f"vtkMRMLModel{kind}Node") for kind in ("", "Storage"))
     storage.SetFileName(str(tmp_path / f"b{suffix}"))
@@ -113,6 +113,7 @@ def test_slicer_opens_a_written_mesh_in_the_right_place(tmp_path, suffix):
 
 @pytest.mark.parametrize("suffix", [*MESHES, ".nii", ".nii.gz", ".mha", ".nhdr"])
 def test_a_file_that_the_disk_cannot_take_is_absent(tmp_path, suffix):
+    resource = pytest.importorskip("resource")
     write, content = io.write_volume, Volume(texture(20, 30, 30), tilted_grid((20, 30, 30)))
     if suffix in MESHES:
         write, content = io.write_mesh, io.read_mesh(saved_by_slicer(tmp_path / "a.vtp", "LPS"))[0]

@@ -9,6 +9,7 @@ from importlib import import_module
 from .. import __version__
 from ..errors import InputError
 from .console import BAD_INPUT, FAILED, INTERRUPTED, complain, explain, quiet_libraries
+from .wildcards import expand_wildcards
 
 COMMANDS = {
     "demo": "Run both jobs on generated data, and write their reports",
@@ -30,6 +31,7 @@ def main(words: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a kill also tidies up
     try:
         arguments = _parser(words[0] if words else "").parse_args(words)
+        expand_wildcards(arguments)
         with quiet_libraries():
             return int(arguments.run(arguments))
     except (Exception, KeyboardInterrupt) as error:

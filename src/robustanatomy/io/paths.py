@@ -1,5 +1,6 @@
 """File names: their kinds, their order, and the names that cases take from them."""
 
+import locale
 import os
 import re
 from collections import Counter
@@ -17,6 +18,7 @@ LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 MISSING = ("there is no such file or folder", "Check the path")
 RECORDS = ".robustanatomy"  # the hidden folder in each output folder
 DAMAGED = "Copy or export it again"
+DEVICES = r"^(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(COM|LPT)[\d¹²³])(?= *(\.|$))"  # on Windows, with any ending
 
 
 def suffix(path: Path) -> str:
@@ -67,6 +69,8 @@ def folders_in(folder: Path) -> list[Path]:
 
 def native(path: Path) -> str:
     """For ITK and VTK, which take UTF-8 whatever the locale. SimpleITK ends the process on any other name."""
+    if os.name == "nt" and not str(path).isascii():
+        locale.setlocale(locale.LC_CTYPE, ".UTF8")  # or the C library, which opens ITK's files, assumes a code page
     try:
         return os.fsencode(path).decode()
     except UnicodeDecodeError as error:
@@ -76,7 +80,9 @@ def native(path: Path) -> str:
 
 
 def common_folder(files: Sequence[Path]) -> Path:
-    return Path(os.path.commonpath([file.absolute().parent for file in files]))
+    """Of files on several drives, that of those on the first one's drive."""
+    folders = [file.absolute().parent for file in files]
+    return Path(os.path.commonpath([folder for folder in folders if folder.is_relative_to(folders[0].anchor)]))
 
 
 def place_and_files(given: str | Path | Sequence[str | Path]) -> tuple[Path, list[Path]]:
@@ -129,7 +135,7 @@ def numbered_apart(names: Sequence[str]) -> list[str]:
 
 def file_name(text: str) -> str:
     """Users' text as one file name that every system accepts."""
-    return re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.|[. ]$', "_", text)
+    return re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.|[. ]$', "_", re.sub(DEVICES, r"\1_", text, flags=re.IGNORECASE))
 
 
 @contextmanager

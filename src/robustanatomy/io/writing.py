@@ -5,10 +5,11 @@ import errno
 import json
 import math
 import os
+import secrets
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -18,11 +19,22 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @contextmanager
+def draft_folder(parent: Path, prefix: str) -> Iterator[Path]:
+    """Not from tempfile: on Windows, files would keep that folder's owner-only rights wherever they were moved."""
+    folder = parent / (prefix + secrets.token_hex(4))
+    folder.mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
 def drafting(path: Path, name: str = "") -> Iterator[Path]:
     """A path to write to, under another name if need be. It becomes the given one only if the block finishes."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
-        draft = Path(folder) / (name or path.name)
+    with draft_folder(path.parent, ".partial-") as folder:
+        draft = folder / (name or path.name)
         yield draft
         for data in set(draft.parent.iterdir()) - {draft}:  # of a detached header
             publish(data, path.with_name(data.name))
@@ -50,7 +62,7 @@ def publish(draft: Path, path: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    path.write_text(text, encoding="utf-8", errors="replace")
+    path.write_text(text, encoding="utf-8", errors="replace", newline="\n")
 
 
 def write_json(path: Path, content: object) -> None:

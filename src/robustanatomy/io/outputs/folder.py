@@ -2,19 +2,17 @@
 
 import hashlib
 import json
-import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from ... import __version__
 from ...errors import InputError
 from ..paths import DETACHED_SUFFIXES, RECORDS, files_in, stem, suffix
-from ..writing import publish, write_whole
+from ..writing import draft_folder, publish, write_whole
 
 ANOTHER = "Choose another output"
 
@@ -31,8 +29,11 @@ class OutputFolder:
         existing = next(path for path in (root, *root.absolute().parents) if path.exists())
         if not existing.is_dir():
             raise InputError("this is a file, so it cannot hold the output", "Give -o a folder", existing)
-        if not os.access(existing, os.W_OK):
-            raise InputError("you are not allowed to write there", ANOTHER, existing)
+        try:
+            with draft_folder(existing, ".trial-"):  # os.access knows nothing of Windows' rights
+                pass
+        except OSError as error:
+            raise InputError(f"nothing can be written there ({error.strerror})", ANOTHER, existing) from error
         root = root.resolve()
         spellings = [(path.resolve(), path.parent.resolve() / path.name) for path in inputs if path]
         return cls(root, frozenset(both[0] for both in spellings if any(root in p.parents for p in both)), overwrite)
@@ -89,6 +90,10 @@ class OutputSet:
             if not self.folder.overwrite and _stamp(path) not in own.get(name, ()):
                 cause = "it has been changed since it was written" if name in own else "it exists, from other input"
                 raise InputError(cause, f"{ANOTHER}, or replace it with --overwrite", path)
+            try:
+                path.open("rb+").close()
+            except PermissionError as error:  # as when Windows' Excel shows a table
+                raise InputError("it is read-only, or open in another program", "Close or unlock it", path) from error
 
     @contextmanager
     def writing(self, fingerprint: str = "", summary: dict[str, Any] | None = None) -> Iterator[Path]:
@@ -97,9 +102,9 @@ class OutputSet:
         records.mkdir(parents=True, exist_ok=True)
         for abandoned in records.glob(f"{self.key}-*"):
             shutil.rmtree(abandoned, ignore_errors=True)
-        with TemporaryDirectory(prefix=f"{self.key}-", dir=records) as draft:
-            yield Path(draft)
-            self._publish(Path(draft), fingerprint, summary)
+        with draft_folder(records, f"{self.key}-") as draft:
+            yield draft
+            self._publish(draft, fingerprint, summary)
 
     def _publish(self, draft: Path, fingerprint: str, summary: dict[str, Any] | None) -> None:
         new = {path.relative_to(draft).as_posix(): [_stamp(path)] for path in draft.rglob("*") if path.is_file()}

@@ -93,15 +93,15 @@ class Raster:
         reader = sitk.ImageFileReader()
         reader.SetImageIO(library_for(path))
         header = nrrd.read_header(path) if library_for(path) == NRRD else ""
-        reader.SetFileName(native(path))
-        if restated := nrrd.restated_header(path, header):
-            _stand_in(reader, "restated.nhdr").write_text(restated, "utf-8", "surrogateescape")
-            header = restated + header  # the file's own fields serve where ITK must not see them
-        elif library_for(path) == NIFTI:
-            _point_at_nifti(reader, path)
         detached = nrrd.field(header, "data ?file")
         if not ("%" in detached or detached.startswith("LIST") or (path.parent / detached).exists()):
             raise InputError(*NO_DATA)
+        reader.SetFileName(native(path))
+        if restated := nrrd.restated_header(path, header):
+            _stand_in(reader, "restated.nhdr").write_bytes(os.fsencode(restated))
+            header = restated + header  # the file's own fields serve where ITK must not see them
+        elif library_for(path) == NIFTI:
+            _point_at_nifti(reader, path)
         reader.ReadImageInformation()
         raster = cls(path, reader, header)
         VOXELS.check(math.prod(raster.size) * raster.components)

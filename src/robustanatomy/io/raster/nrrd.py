@@ -54,9 +54,11 @@ def restated_header(path: Path, header: str) -> str | None:
                 fields[name] = f"{entries} {entry}"
         fields["dimension"] = str(int(field(header, "dimension")) + 1)
     detached = field(header, "data ?file")
-    fields["data file"] = str((path.parent / detached if detached else path).absolute())
     if not detached:
         fields["line skip"] = str(header.count("\n") + 1)
+    # In a list, a % is no pattern. With forward slashes, a network path counts as absolute.
+    data = (path.parent / detached if detached else path).absolute().as_posix()
+    fields["data file"] = f"LIST {fields.get('dimension', field(header, 'dimension'))}\n{data}"
     kept = re.sub(rf"^({'|'.join(fields)}|datafile): .*\n|{UNUSED_FIELDS}", "", header, flags=re.MULTILINE)
     magic, _, rest = kept.partition("\n")
     dimension = f"dimension: {fields.pop('dimension')}\n" if "dimension" in fields else ""  # it precedes its uses
