@@ -1,7 +1,6 @@
 """Names, drives and locks as Windows has them. What holds everywhere is tested everywhere."""
 
 import os
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -43,9 +42,10 @@ def test_dicom_and_a_restated_header_are_read_in_any_folder(folder):
 
 
 def test_a_new_process_expands_a_pattern_in_such_a_folder(tmp_path):
-    write_labels(tmp_path / "plain", slice(2))
+    for name in ("plain", "references"):
+        write_labels(tmp_path / name, slice(2))
     folder = (tmp_path / "plain").rename(tmp_path / "Müller 心臓 [1]")
-    references = shutil.copytree(folder, tmp_path / "references")
+    references = tmp_path / "references"
     assert child("compare", folder / "*.nii.gz", "--references", references, "-o", folder / "out").returncode == 0
     assert {row["dice"] for row in rows(folder / "out/overlap.csv")} == {"1"}
     assert command("compare", folder / "*.mha", "--references", references, "-o", folder / "out") == 2

@@ -1,10 +1,10 @@
 """Scans and label maps, with the segments that Slicer describes in a .seg.nrrd header."""
 
 import math
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -84,16 +84,30 @@ def write_volume(path: str | Path, volume: Volume) -> None:
     image.SetDirection((volume.grid.index_to_lps[:3, :3] / spacing).ravel().tolist())
     image.SetOrigin(volume.grid.index_to_lps[:3, 3].tolist())
 
-    def write(name: str) -> bool:
-        sitk.WriteImage(image, name, useCompression=True, imageIO=library_for(draft), compressionLevel=1)
+    def write() -> bool:
+        whole = draft.with_suffix(".mha") if suffix(draft) == ".mhd" else draft
+        sitk.WriteImage(image, native(whole), useCompression=True, imageIO=library_for(draft), compressionLevel=1)
+        if whole != draft:
+            _detach(whole, draft)
         if library_for(draft) == NIFTI:
             with reading(draft, FORMATS):
                 Raster.open(draft).check_length()
             return True
         return np.array_equal(read_volume(draft).voxels, volume.voxels, equal_nan=volume.voxels.dtype.kind == "f")
 
-    with drafting(path, stem(path) + suffix(path)) as draft:  # ITK refuses some suffixes in capitals
-        confirm_written(path, partial(write, native(draft)))
+    # ITK refuses some suffixes in capitals, and takes a % in the name of a data file for a pattern.
+    name = stem(path) if library_for(path) == NIFTI else stem(path).replace("%", "_")
+    with drafting(path, name + suffix(path)) as draft:
+        native(draft)  # a name that ITK cannot take is no full disk
+        confirm_written(path, write)
+
+
+def _detach(whole: Path, header: Path) -> None:
+    """ITK would do this, but takes a % anywhere in the path for a pattern."""
+    fields, _, data = whole.read_bytes().partition(b"ElementDataFile = LOCAL\n")
+    header.with_suffix(".zraw").write_bytes(data)
+    header.write_bytes(fields + b"ElementDataFile = " + os.fsencode(header.with_suffix(".zraw").name) + b"\n")
+    whole.unlink()
 
 
 def write_labels(path: Path, header: LabelHeader, layers: Sequence[Volume]) -> None:
