@@ -42,9 +42,15 @@ def test_no_view_shows_a_name_even_where_the_motion_carries_it(shade, opacity):
     frames, analysis = beating()
     far = replace(analysis.slices[0], normal=analysis.slices[0].normal + np.float32([0, 14]))
     clips = [RawClip.flat(lettered(frames, name, (20, 24), shade, opacity)[0], None, None) for name in NAMES]
+    clips = [replace(clip, screen=True) for clip in clips]
     for keep in (False, True):
         pages = [views(replace(analysis, cine=grey_cine(clip, keep), slices=(far,))) for clip in clips]
         assert (max(map(finest, *pages)) > 20) == keep
+
+
+def test_a_scanners_clip_is_not_guessed_at_and_a_screen_is():
+    faint = RawClip.flat(lettered(beating()[0], NAMES[0], (20, 24), 255, 0.2)[0], None, None)
+    assert grey_cine(faint).doubtful is None and grey_cine(replace(faint, screen=True)).doubtful.any()
 
 
 def test_holes_in_the_analysed_region_do_not_spell_a_name():

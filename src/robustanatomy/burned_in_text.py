@@ -37,7 +37,6 @@ class BurnedInText:
 
     certain: np.ndarray  # tight, for an analysis, which must lose no tissue
     possible: np.ndarray  # generous, for pictures, which must show no name
-    clearest: float  # the highest score
 
     @classmethod
     def of(cls, pictures: np.ndarray) -> "BurnedInText":
@@ -54,7 +53,7 @@ class BurnedInText:
             if clearest > CERTAIN and (words := score > (CERTAIN if headline else LIKELY)).any():
                 lines = slide(np.maximum, _whole_lines(words, band), *TIGHT)
                 certain |= _resized(turn(lines), shape, Image.Resampling.NEAREST)
-        return cls(certain, possible, clearest)
+        return cls(certain, possible)
 
 
 def sample(stack: np.ndarray, axes: int = 1) -> np.ndarray:

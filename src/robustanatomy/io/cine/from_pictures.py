@@ -1,6 +1,7 @@
 """Clips as TIFF stacks, folders of numbered pictures, videos and numpy archives."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,7 @@ def read_picture_run(runs: dict[str, Run], choices: CineChoices) -> RawClip:
                 raise InputError(f"its size is not that of {files[0].name}", "Give pictures of one size")
             if frames[-1].itemsize != frames[0].itemsize:
                 raise InputError(f"its bit depth is not that of {files[0].name}", "Export all frames in one way")
-    return RawClip.flat(np.stack(np.broadcast_arrays(*frames)), None, None)
+    return replace(RawClip.flat(np.stack(np.broadcast_arrays(*frames)), None, None), screen=True)
 
 
 def is_stack(path: Path) -> bool:
@@ -74,7 +75,8 @@ def read_stack(path: Path) -> RawClip:
         steps = (float(notes.get("spacing", 1)), 1 / float(tags[Y_RESOLUTION]), 1 / float(tags[X_RESOLUTION]))
         spacing_mm = tuple(unit_mm * step for step in steps)  # type: ignore[assignment, operator]
     step_s = float(notes.get("finterval", 0)) * SECONDS.get(notes.get("tunit", "sec"), 0)
-    return RawClip(pixels, Grid.upright(pixels.shape[1:4], spacing_mm), even_times(len(pixels), step_s), known)
+    grid = Grid.upright(pixels.shape[1:4], spacing_mm)
+    return RawClip(pixels, grid, even_times(len(pixels), step_s), known, screen=True)
 
 
 def read_video(path: Path) -> RawClip:
@@ -86,6 +88,7 @@ def read_video(path: Path) -> RawClip:
         stream = container.streams.video[0]
         stream.codec_context.thread_type = "AUTO"
         rate = float(stream.average_rate or 0)
+        pixel_width = float(stream.sample_aspect_ratio or 1)  # in pixel heights
         promised = _promised_frames(container, stream, rate)
         check_size(max(promised, 1), stream.codec_context.height, stream.codec_context.width)
         for frame in container.decode(stream):
@@ -98,7 +101,7 @@ def read_video(path: Path) -> RawClip:
     # Dropped frames leave the duration whole.
     if len(frames) < promised and times_s.max(initial=0) * rate < promised - SPARE_FRAMES:
         raise InputError(f"it is cut short: it holds {len(frames)} of {promised} frames", DAMAGED)
-    return RawClip.flat(np.stack(frames), None, times_s)
+    return replace(RawClip.flat(np.stack(frames), (1.0, pixel_width), times_s), spacing_known=False, screen=True)
 
 
 def _promised_frames(container: Any, stream: Any, rate: float) -> int:
@@ -125,7 +128,7 @@ def read_archive(path: Path) -> RawClip:
     if len(spacing) not in (1, 2) or len(step_s) != 1 or {spacing.dtype.kind, step_s.dtype.kind} - set("uif"):
         raise InputError("its spacing is not (row, column), or its frame_time not one number", "Save them so")
     rows_mm, cols_mm = np.broadcast_to(spacing, 2).tolist()
-    spacing_mm = (rows_mm, cols_mm) if rows_mm > 0 and cols_mm > 0 else None
+    spacing_mm = (rows_mm, cols_mm) if rows_mm > 0 and cols_mm > 0 and (rows_mm, cols_mm) != (1, 1) else None
     return RawClip.flat(frames, spacing_mm, even_times(len(frames), float(step_s[0])))
 
 

@@ -83,7 +83,9 @@ def _times(raster: Raster, axis: int | None, count: int) -> np.ndarray | None:
     if listed:
         words = listed[0].replace(",", " ").split()
         numeric = len(words) == count and all(re.fullmatch(r"-?\d*\.?\d+([eE][-+]?\d+)?", word) for word in words)
-        return np.array(words, float) * scale if scale and numeric else None
+        times_s = np.array(words, float) * scale if scale and numeric else None
+        # Slicer numbers the items of a new sequence 0, 1, 2 and calls that seconds.
+        return None if times_s is None or np.array_equal(times_s, np.arange(count)) else times_s
     if axis is None:
         steps = [float(step) for step in raster.per_axis("spacings") if step != "nan"]
         return even_times(count, scale * steps[0]) if scale and len(steps) == 1 else None

@@ -1,7 +1,7 @@
 """What a scanner or viewer draws over the anatomy: text, scales, traces and Doppler colour.
 
 Ink is thin, and brighter than its ground. A trace is ink that runs a long way, and a mark is ink that stays put while
-its ground changes. Text is found in lettering.py.
+its ground changes. Text is found in burned_in_text.py.
 """
 
 from functools import reduce
@@ -35,11 +35,15 @@ SMALL_PATCH = 0.2  # a patch with under this share of the largest's live pixels 
 
 
 def grey_cine(clip: RawClip, keep_overlays: bool = False) -> Cine:
-    """The clip as it is analysed: grey, with burned-in text and traces blanked."""
+    """The clip as it is analysed: grey, with burned-in text and traces blanked.
+
+    Text is guessed at only on a screen, of which the scan alone is kept. Elsewhere it has to be certain.
+    """
     frames, anatomy, doubtful = to_grey(clip.pixels), None, None
     if not keep_overlays:
         text = BurnedInText.of(frames)
-        anatomy, doubtful = _anatomy(clip.pixels[:, frames.shape[1] // 2], text.certain, clip.picture), text.possible
+        if clip.screen or clip.pixels.shape[-1] > 1 or text.certain.any():
+            anatomy, doubtful = _anatomy(clip.pixels[:, frames.shape[1] // 2], text, clip.picture), text.possible
     if anatomy is not None:
         frames = np.where(anatomy, frames, np.nanmin(frames))
     return Cine(np.ascontiguousarray(frames), clip.grid, clip.times_s, clip.spacing_known, anatomy, doubtful)
@@ -60,7 +64,7 @@ def to_grey(pixels: np.ndarray) -> np.ndarray:
     return grey
 
 
-def _anatomy(pixels: np.ndarray, text: np.ndarray, picture: np.ndarray | None) -> np.ndarray | None:
+def _anatomy(pixels: np.ndarray, text: BurnedInText, picture: np.ndarray | None) -> np.ndarray | None:
     """The (rows, cols) mask that is free of overlays, for (frames, rows, cols, channels). None if there are none.
 
     Picture is where the header says that the scan is.
@@ -78,12 +82,13 @@ def _anatomy(pixels: np.ndarray, text: np.ndarray, picture: np.ndarray | None) -
     coloured = chroma > max(TINTED * span, OWN_TINT * own_tint)
     strong = (coloured & (ink > INK_CONTRAST)) | ((ink > TRACE_CONTRAST) & (bright > TRACE_BRIGHTNESS))
     traces = _traces(strong, coloured, stroke)
-    if picture is None and not (text.any() or traces.any()):
-        return None
     change = np.ptp(ground, axis=0)
+    if picture is None and not (text.certain.any() or traces.any()):
+        scan = _scan_area(ground[0], change > LIVE, traces, stroke) if text.possible.any() else None
+        return scan if scan is not None and (text.possible & ~scan & (ink.mean(axis=0) > INK_CONTRAST)).any() else None
     marks = (ink.mean(axis=0) > INK_CONTRAST) & (np.ptp(bright, axis=0) <= STEADY * change)
     marks &= slide(np.maximum, ground.mean(axis=0), 2 * stroke + 1, 2 * stroke + 1) < CLIPPED
-    drawn = text | traces | slide(np.maximum, marks, 3, 3)
+    drawn = text.certain | traces | slide(np.maximum, marks, 3, 3)
     anatomy = _scan_area(ground[0], change > LIVE, drawn, stroke) & ~drawn
     return anatomy if picture is None else anatomy & picture
 

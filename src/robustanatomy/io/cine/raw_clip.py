@@ -17,6 +17,9 @@ class RawClip:
     times_s: np.ndarray | None = None
     spacing_known: bool = True
     picture: np.ndarray | None = None  # (rows, cols): where the header says that the scan is on the screen
+    # Whether a frame's slices show one instant: gated, or taken volume by volume. None where the header does not say.
+    simultaneous: bool | None = None
+    screen: bool = False  # whether these are pictures of a screen, on which there may be writing
 
     @classmethod
     def flat(cls, pixels: np.ndarray, spacing_mm: tuple[float, float] | None, times_s: np.ndarray | None) -> "RawClip":

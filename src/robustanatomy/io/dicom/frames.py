@@ -1,4 +1,4 @@
-"""The frames of one DICOM file. Headers come from pydicom, and pixels from SimpleITK's GDCM."""
+"""The frames of one DICOM file, as its header describes them."""
 
 import math
 import re
@@ -6,6 +6,7 @@ import threading
 import warnings
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -14,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from ...limits import FRAME_PIXELS, FRAMES, VOXELS
-from ...parallel import run_all
-from ..paths import DAMAGED, native, reading
+from ...limits import FRAME_PIXELS, FRAMES
+from ..paths import DAMAGED, reading
+from .layouts import laid_out
 
 TAGS = """SeriesInstanceUID SOPInstanceUID SeriesNumber InstanceNumber Modality ImageType EchoNumbers Rows Columns
     NumberOfFrames SamplesPerPixel BitsAllocated BitsStored HighBit PixelRepresentation PhotometricInterpretation
@@ -24,9 +25,13 @@ TAGS = """SeriesInstanceUID SOPInstanceUID SeriesNumber InstanceNumber Modality 
     ImageOrientationPatient TriggerTime NominalCardiacTriggerDelayTime AcquisitionTime FrameAcquisitionDateTime
     FrameReferenceDateTime TemporalPositionIdentifier TemporalPositionIndex NominalPercentageOfCardiacPhase
     NominalPercentageOfRespiratoryPhase CardiacNumberOfImages NumberOfTemporalPositions NominalInterval HeartRate
-    FrameTime FrameTimeVector CineRate ComplexImageComponent EchoTime EffectiveEchoTime"""
+    FrameTime FrameTimeVector CineRate ComplexImageComponent EchoTime EffectiveEchoTime FrameType DiffusionBValue
+    SpacingBetweenSlices ImagePositionVolume ImageOrientationVolume TemporalPositionTimeOffset PixelAspectRatio
+    EstimatedRadiographicMagnificationFactor DistanceSourceToDetector DistanceSourceToPatient DistanceSourceToIsocenter
+    ObjectPixelSpacingInCenterOfBeam PixelSpacingCalibrationType SOPClassUID BurnedInAnnotation MRAcquisitionType"""
 REGION_TAGS = """RegionSpatialFormat RegionLocationMinX0 RegionLocationMinY0 RegionLocationMaxX1 RegionLocationMaxY1
     PhysicalUnitsXDirection PhysicalUnitsYDirection PhysicalDeltaX PhysicalDeltaY"""
+PATIENT, STUDY = (0x00100010, 0x00100020), (0x0020000D,)  # name and ID; UID
 PICTURE_REGION, CENTIMETRES = 1, 3  # codes of PS3.3 C.8.5.5.1
 DERIVED = ("SEG", "RTDOSE")  # they come with a scan, and their frames would pass for time
 _quiet = threading.Lock()  # pydicom's switch for warnings, which quote header values, is global
@@ -49,6 +54,12 @@ class DicomFrame:
         return int(self.tags["Rows"]), int(self.tags["Columns"])
 
     @property
+    def window(self) -> tuple[slice, ...]:
+        """Where it lies in the stored frame, which may be a mosaic."""
+        corner = self.tags.get("corner", (0, 0))
+        return tuple(slice(start, start + side) for start, side in zip(corner, self.shape, strict=True))
+
+    @property
     def position(self) -> np.ndarray:
         return np.array(self.tags.get("ImagePositionPatient", (0, 0, 0)), float)
 
@@ -64,18 +75,52 @@ class DicomFrame:
 
     @property
     def picture_regions(self) -> list[dict[str, Any]]:
-        return [region for region in self.regions if region.get("RegionSpatialFormat") == PICTURE_REGION]
+        """Those on the scale of the largest. A zoomed inset has another."""
+        pictures = [region for region in self.regions if region.get("RegionSpatialFormat") == PICTURE_REGION]
+        scale = _scale_mm(max(pictures, key=_area, default={}))
+        return [region for region in pictures if np.allclose(_scale_mm(region), scale, rtol=0.01)]
 
     @property
     def spacing_mm(self) -> tuple[float, float] | None:
-        """Between rows and between columns."""
-        spacings = [
-            (10 * abs(region.get("PhysicalDeltaY", 0)), 10 * abs(region.get("PhysicalDeltaX", 0)))
-            for region in self.picture_regions
-            if region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == CENTIMETRES
-        ]
-        spacings += [self.tags[tag] for tag in ("PixelSpacing", "ImagerPixelSpacing") if tag in self.tags]
-        return next(((float(rows), float(cols)) for rows, cols in spacings if rows > 0 and cols > 0), None)
+        """Between rows and between columns, in the patient."""
+        tags = self.tags
+        spacings = [*map(_scale_mm, self.picture_regions), tags.get("ObjectPixelSpacingInCenterOfBeam")]
+        at_detector = tags.get("ImagerPixelSpacing")
+        # PS3.3 10.7.1.1: a pixel spacing that only repeats the detector's has not been corrected.
+        if tags.get("PixelSpacing") != at_detector or "PixelSpacingCalibrationType" in tags:
+            spacings.append(tags.get("PixelSpacing"))
+        if at_detector:
+            spacings.append(tuple(np.array(at_detector, float) / self._magnification))
+        return next(((float(own[0]), float(own[1])) for own in spacings if own and min(own) > 0), None)
+
+    @property
+    def unscaled_spacing(self) -> tuple[float, float]:
+        """Where the size of a pixel is unknown, its shape may not be."""
+        height, width = map(float, self.tags.get("PixelAspectRatio", (1, 1)))
+        return (1.0, width / height) if height > 0 and width > 0 else (1.0, 1.0)
+
+    @property
+    def _magnification(self) -> float:
+        to_patient = float(self.tags.get("DistanceSourceToPatient", self.tags.get("DistanceSourceToIsocenter", 0)))
+        by_distance = to_patient and float(self.tags.get("DistanceSourceToDetector", 0)) / to_patient
+        return max(float(self.tags.get("EstimatedRadiographicMagnificationFactor", 0)) or by_distance, 1.0)
+
+
+def region_window(region: dict[str, Any]) -> tuple[slice, ...]:
+    """Rows and columns."""
+    return tuple(
+        slice(region.get(f"RegionLocationMin{axis}0", 0), region.get(f"RegionLocationMax{axis}1", -1) + 1)
+        for axis in "YX"
+    )
+
+
+def _area(region: dict[str, Any]) -> int:
+    return math.prod(side.stop - side.start for side in region_window(region))
+
+
+def _scale_mm(region: dict[str, Any]) -> tuple[float, ...]:
+    metric = region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == CENTIMETRES
+    return tuple(10 * abs(region.get(f"PhysicalDelta{axis}", 0)) * metric for axis in "YX")
 
 
 def numbers_in(frames: Sequence[DicomFrame], *tags: str) -> np.ndarray:
@@ -93,18 +138,26 @@ def _axes(cosines: tuple[float, ...]) -> np.ndarray:
     return np.column_stack([across, down, np.cross(across, down)])
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    import pydicom
+
+    with _quiet, warnings.catch_warnings(action="ignore"), pydicom.config.disable_value_validation():
+        yield
+
+
 def read_frames(path: Path, known: dict[tuple, Any]) -> list[DicomFrame]:
     """Known holds the values converted so far. Most recur in every file of a series, and converting them is slow."""
     import pydicom
 
-    with reading(path, "a DICOM image"), _quiet, warnings.catch_warnings(), pydicom.config.disable_value_validation():
-        warnings.simplefilter("ignore")
+    with reading(path, "a DICOM image"), quietly():
         with path.open("rb") as file:
             header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
             if "Rows" not in header or "BitsAllocated" not in header:
-                if "Image Storage" in getattr(header.file_meta.get("MediaStorageSOPClassUID"), "name", "Image Storage"):
+                kind = header.file_meta.get("MediaStorageSOPClassUID") or header.get("SOPClassUID")
+                if "Image Storage" in getattr(kind, "name", "Image Storage"):
                     raise InputError("it is damaged, cut short or not a DICOM image", DAMAGED)
-                return []  # a directory, report, spectrum or presentation state
+                return []  # a directory, report, structure set, spectrum or presentation state
             tags = _tags(header, TAGS, known)
             if tags.get("Modality") in DERIVED:
                 return []
@@ -115,31 +168,20 @@ def read_frames(path: Path, known: dict[tuple, Any]) -> list[DicomFrame]:
         tags["regions"] = tuple(tuple(_tags(region, REGION_TAGS, known).items()) for region in regions)
         # The phases of one scan are described alike but for a number. The words could name the patient.
         tags["description"] = zlib.crc32(re.sub(r"[\d.\s]", "", str(header.get("SeriesDescription", ""))).encode())
+        tags["patient"], tags["study"] = _told_apart(header, PATIENT), _told_apart(header, STUDY)
         for group in header.get("SharedFunctionalGroupsSequence", ()):
             tags.update(_group_tags(group, known))
         groups = header.get("PerFrameFunctionalGroupsSequence") or [()] * count
-        frames = [DicomFrame(path, n, tags | dict(_group_tags(groups[n], known))) for n in range(count)]
+        stored = [tags | dict(_group_tags(groups[n], known)) for n in range(count)]
+        frames = [DicomFrame(path, n, own) for n, own in laid_out(header, stored)]
         if not all(frame.axes.shape == (3, 3) and frame.position.shape == (3,) for frame in frames):
             raise InputError("its place in the patient is not three numbers", DAMAGED)
         return frames
 
 
-def read_pixels(frames: Sequence[DicomFrame]) -> np.ndarray:
-    """(frames, rows, cols, 1 or 3): rescaled grey values, or RGB whatever the file's colour model."""
-    by_file = {frame.path: frame for frame in frames}
-    files = dict(zip(by_file, run_all(_decoded, by_file.values()), strict=True))
-    return np.stack([files[frame.path][frame.index] for frame in frames])
-
-
-def _decoded(frame: DicomFrame) -> np.ndarray:
-    """All frames of its file."""
-    import SimpleITK as sitk
-
-    count = int(frame.tags.get("NumberOfFrames", 1))
-    with reading(frame.path, "a DICOM image"):
-        VOXELS.check(count * math.prod(frame.shape))
-        pixels = sitk.GetArrayFromImage(sitk.ReadImage(native(frame.path), imageIO="GDCMImageIO"))
-        return pixels.reshape(count, *frame.shape, -1)
+def _told_apart(header: Any, tags: Sequence[int]) -> int:
+    """Equal for equal values, which are not kept."""
+    return hash(tuple(getattr(header.get_item(tag), "value", None) or None for tag in tags))
 
 
 def _check_length(file: Any, syntax: Any, tags: dict[str, Any], count: int) -> None:

@@ -18,7 +18,7 @@ def check_once_each(frames: Sequence[DicomFrame]) -> None:
     seen: dict[tuple, DicomFrame] = {}
     twins = []
     for frame in frames:
-        first = seen.setdefault((frame.index, frame.facts("SOPInstanceUID", "SeriesInstanceUID")), frame)
+        first = seen.setdefault((frame.index, frame.facts("SOPInstanceUID", "SeriesInstanceUID", "study")), frame)
         if first is not frame:
             twins.append(f"{first.path.name} and {frame.path.name}")
     if twins and len(seen) >= len(twins) and len(seen) > 1:

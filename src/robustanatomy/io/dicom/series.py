@@ -16,10 +16,15 @@ from ..paths import DAMAGED, files_in, natural_order
 from .frames import DicomFrame, read_frames
 
 SAME_PLACE_MM = 0.05  # headers round positions to a few decimals
+SAME_PLACE_PIXELS = 0.25  # what counts instead in micro-CT
 EVEN_GAPS = 0.1  # slices may lie this share of a gap from where an even stack would have them
 LEAST_PHASES = 3  # two series of one place are a scan and its repeat
-KIND = ("Modality", "ImageType", "EchoNumbers", "EffectiveEchoTime", "ComplexImageComponent", "Rows", "Columns")
-SAME_SCAN = (*KIND, "description", "EchoTime", "PixelSpacing", "SliceThickness")
+CONTRAST = ("ImageType", "FrameType", "ComplexImageComponent", "EchoNumbers", "EchoTime", "EffectiveEchoTime")
+KIND = ("patient", "Modality", *CONTRAST, "DiffusionBValue", "view", "Rows", "Columns")
+TRIGGER = ("TriggerTime", "NominalCardiacTriggerDelayTime")
+COUNTED = (*TRIGGER, "TemporalPositionIdentifier", "TemporalPositionIndex")
+CLOCKS = ("AcquisitionTime", "FrameAcquisitionDateTime", "FrameReferenceDateTime")
+SAME_SCAN = (*KIND, "study", "description", "PixelSpacing", "SliceThickness")
 BARE_START = rb"\x08\x00[\x00-\x18]\x00(CS|UL|UI|DA|[\x00-\x7f]\x00\x00\x00)"  # old archives omit the preamble
 PREAMBLE = 132  # bytes, ending in DICM
 
@@ -49,7 +54,7 @@ class Series:
     def grid(self, remedy: str) -> Grid:
         first = self.slices[0][0]
         positions = np.array([frames[0].position for frames in self.slices])
-        rows_mm, cols_mm = first.spacing_mm or (1.0, 1.0)
+        rows_mm, cols_mm = first.spacing_mm or first.unscaled_spacing
         matrix = np.eye(4)
         matrix[:3, :3] = first.axes * (cols_mm, rows_mm, abs(float(first.tags.get("SliceThickness", 0))) or 1.0)
         matrix[:3, 3] = positions[0]
@@ -84,9 +89,9 @@ def find_series(files: Iterable[Path]) -> list[Series]:
         tags = frame.tags
         own_clip = int(tags.get("NumberOfFrames", 1)) > 1 and "ImagePositionPatient" not in tags
         key = (*map(tags.get, ("SeriesInstanceUID", *KIND)), own_clip and tags.get("SOPInstanceUID"))
-        identity = (frame.index, frame.facts() if "SOPInstanceUID" in tags else frame.path)  # a copy counts once
+        identity = (frame.index, frame.facts(), "SOPInstanceUID" in tags or frame.path)  # a copy counts once
         groups.setdefault((*key, _direction(frame, directions)), {}).setdefault(identity, frame)
-    found = sorted((list(group.values()) for group in groups.values()), key=_series_order)
+    found = sorted((own for group in groups.values() for own in _by_repeat(list(group.values()))), key=_series_order)
     numbers = [str(frames[0].tags.get("SeriesNumber", 1)) for frames in found]
     counts = Counter(numbers)
     return [
@@ -97,13 +102,48 @@ def find_series(files: Iterable[Path]) -> list[Series]:
 
 def joined_phases(found: Sequence[Series]) -> list[Series]:
     """The clips that are stored as one series for each phase. Each is named after its first series."""
+    joined = (_joined(own, own[0].name) for own in _by_scan(series for series in found if not series.moves))
+    return [series for series in joined if np.median([len(frames) for frames in series.slices]) >= LEAST_PHASES]
+
+
+def joined_slices(moving: Sequence[Series]) -> list[Series]:
+    """The same, with those that are each one slice of a stack joined. Of a slice taken twice, the user must choose."""
+    single = [one for one in moving if len(one.slices) == 1 and "ImagePositionPatient" in one.slices[0][0].tags]
+    result = [series for series in moving if series not in single]
+    for own in _by_scan(single):
+        stack = _joined(own, f"{own[0].name}-{own[-1].name}")
+        result += [stack] if len(stack.slices) == len(own) > 1 else own
+    return sorted(result, key=lambda series: natural_order(series.name))
+
+
+def _by_scan(found: Iterable[Series]) -> Iterable[list[Series]]:
     scans: dict[tuple, list[Series]] = {}
     directions: list[np.ndarray] = []
-    for series in (series for series in found if not series.moves):
+    for series in found:
         first = series.slices[0][0]
         scans.setdefault((*map(first.tags.get, SAME_SCAN), _direction(first, directions)), []).append(series)
-    joined = (Series(own[0].name, _slices([frame for one in own for frame in one.frames])) for own in scans.values())
-    return [series for series in joined if np.median([len(frames) for frames in series.slices]) >= LEAST_PHASES]
+    return scans.values()
+
+
+def _joined(found: Sequence[Series], name: str) -> Series:
+    return Series(name, _slices([frame for series in found for frame in series.frames]))
+
+
+def _by_repeat(frames: list[DicomFrame]) -> list[list[DicomFrame]]:
+    """Magnitude and phase may be described alike. Then each moment of each slice is there twice, under two numbers."""
+    moments: dict[tuple, list[DicomFrame]] = {}
+    for number, own in enumerate(_slices(frames)):
+        for frame in sorted(own, key=_number):
+            moments.setdefault((number, *map(frame.tags.get, (*COUNTED, *CLOCKS))), []).append(frame)
+    # Many frames share a clock that counts whole seconds, or that is read once for the slice.
+    exact = any(tag in frames[0].tags for tag in COUNTED) or any(re.search(r"\.\d*[1-9]", str(key)) for key in moments)
+    several = len(moments) > len({key[0] for key in moments})
+    counts = {count for own in moments.values() for count in (len(own), len(set(map(_number, own))))}
+    return list(map(list, zip(*moments.values(), strict=True))) if exact and several and len(counts) == 1 else [frames]
+
+
+def _number(frame: DicomFrame) -> tuple[int, int]:
+    return int(frame.tags.get("InstanceNumber", 0)), frame.index
 
 
 def _check_no_stubs(files: Sequence[Path]) -> None:
@@ -135,6 +175,7 @@ def _series_order(frames: list[DicomFrame]) -> tuple:
 
 def _slices(frames: list[DicomFrame]) -> list[list[DicomFrame]]:
     heights = np.array([frame.position for frame in frames]) @ frames[0].axes[:, 2]
+    same_mm = min(SAME_PLACE_MM, SAME_PLACE_PIXELS * min(frames[0].spacing_mm or (1.0,)))
     order = np.argsort(heights, kind="stable")
-    starts = np.flatnonzero(np.diff(heights[order]) > SAME_PLACE_MM) + 1
+    starts = np.flatnonzero(np.diff(heights[order]) > same_mm) + 1
     return [[frames[index] for index in np.sort(run)] for run in np.split(order, starts)]

@@ -18,7 +18,7 @@ from ...errors import InputError
 from ...geometry import Grid
 from ...limits import VOXELS
 from ..paths import DAMAGED, DETACHED_SUFFIXES, PICTURE_SUFFIXES, VOLUME_SUFFIXES, native, reading, stem, suffix
-from . import nrrd
+from . import nifti, nrrd
 
 FORMATS = "a NIfTI, NRRD or MetaImage file"
 CONVERT = "Save it as NIfTI or NRRD from a viewer in which you have checked its orientation"
@@ -39,20 +39,17 @@ def _stand_in(reader: Any, name: str) -> Path:
     return Path(scratch) / name
 
 
-def _is_packed(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(2) == b"\x1f\x8b"
-
-
-def _point_at_nifti(reader: Any, path: Path) -> None:
+def _point_at_nifti(reader: Any, path: Path, skew: bool) -> None:
     """ITK goes by names: it misreads a file packed against its name, and prefers the voxels of an a.nii beside it."""
     data, pair = _data_file(path), suffix(path) == ".hdr"
-    fitting = (".img" if pair else ".nii") + ".gz" * _is_packed(data)
+    fitting = (".img" if pair else ".nii") + ".gz" * nifti.is_packed(data)
     rivals = (path.with_name(stem(path) + kind) for kind in (".nii", *[".nii.gz"] * pair))
-    if not data.name.endswith(fitting) or any(rival != path and rival.exists() for rival in rivals):
+    if skew or not data.name.endswith(fitting) or any(rival != path and rival.exists() for rival in rivals):
         copy = _stand_in(reader, "copy.hdr" if pair else f"copy{fitting}")
         for source, name in {path: copy.name, data: f"copy{fitting}"}.items():
             shutil.copyfile(source, copy.with_name(name))
+        if skew:
+            nifti.forget_orientation(copy)
 
 
 def _data_file(path: Path) -> Path:
@@ -85,6 +82,7 @@ class Raster:
     path: Path
     reader: Any
     header: str  # of an NRRD file
+    sform: np.ndarray | None = None  # of a NIfTI file, where ITK would make it square
 
     @classmethod
     def open(cls, path: Path) -> "Raster":
@@ -97,13 +95,14 @@ class Raster:
         if not ("%" in detached or detached.startswith("LIST") or (path.parent / detached).exists()):
             raise InputError(*NO_DATA)
         reader.SetFileName(native(path))
+        sform = nifti.skew_sform(path) if library_for(path) == NIFTI else None
         if restated := nrrd.restated_header(path, header):
             _stand_in(reader, "restated.nhdr").write_bytes(os.fsencode(restated))
             header = restated + header  # the file's own fields serve where ITK must not see them
         elif library_for(path) == NIFTI:
-            _point_at_nifti(reader, path)
+            _point_at_nifti(reader, path, skew=sform is not None)
         reader.ReadImageInformation()
-        raster = cls(path, reader, header)
+        raster = cls(path, reader, header, sform)
         VOXELS.check(math.prod(raster.size) * raster.components)
         return raster
 
@@ -142,6 +141,9 @@ class Raster:
         matrix = np.eye(4)
         matrix[: min(count, 3), : len(axes)] = steps[:3, axes]
         matrix[: min(count, 3), 3] = self.reader.GetOrigin()[:3]
+        if self.sform is not None and max(axes) < 3:
+            matrix[:3, : len(axes)], matrix[:3, 3] = self.sform[:, axes], self.sform[:, 3]
+        matrix[:3] *= nrrd.millimetres(self.header)[:, None]
         if len(axes) == 2:
             normal = np.cross(matrix[:3, 0], matrix[:3, 1])
             matrix[:3, 2] = normal / np.linalg.norm(normal)
@@ -171,7 +173,7 @@ class Raster:
         needed = int(float(self.keys["vox_offset"])) + math.prod(dimensions) * int(self.keys["bitpix"]) // 8
         data = _data_file(self.path)
         length = data.stat().st_size
-        if _is_packed(data):
+        if nifti.is_packed(data):
             with data.open("rb") as file:
                 file.seek(-4, os.SEEK_END)
                 if int.from_bytes(file.read(), "little") == needed % 2**32:

@@ -2,16 +2,26 @@
 
 import gzip
 import re
+import shlex
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 
+from ...errors import InputError
 from ...geometry import Grid
 
 FLOAT_TYPES = {"float32": "float", "float64": "double"}  # NRRD knows the integer types by numpy's names
 
+LENGTHS = {
+    1e-6: "nm nanometer nanometre",
+    1e-3: "um \N{MICRO SIGN}m \N{GREEK SMALL LETTER MU}m micron micrometer micrometre",
+    1.0: "mm millimeter millimetre pixel px voxel",
+    10.0: "cm centimeter centimetre",
+    1000.0: "m meter metre",
+}
+MILLIMETRES = {"": 1.0} | {unit: length for length, units in LENGTHS.items() for unit in units.split()}
 LONGEST_HEADER = 1 << 23  # bytes; a long sequence with attributes on every frame has a few MB
 # What each field with an entry for every axis says of an added one.
 ADDED_AXIS = {"sizes": "1", "kinds": "domain", "labels": '""', "units": '""', "spacings": "nan"}
@@ -29,6 +39,16 @@ def read_header(path: Path) -> str:
 def field(header: str, name: str) -> str:
     found = re.search(rf"^{name}: (.*)", header, re.MULTILINE)
     return found[1].strip() if found else ""
+
+
+def millimetres(header: str) -> np.ndarray:
+    """In the unit of each of the three coordinates of space, which ITK ignores."""
+    stated = shlex.split(field(header, "space units").lower())[:3]
+    if unknown := [unit for unit in stated if unit.removesuffix("s") not in MILLIMETRES]:
+        raise InputError(f"its space is measured in {unknown[0][:20]}, which is no known length", "Save it in mm")
+    stated = stated or [unit for unit in shlex.split(field(header, "units").lower()) if unit in MILLIMETRES and unit]
+    scales = [MILLIMETRES[unit.removesuffix("s")] for unit in stated[:3]]
+    return np.array(scales + [1.0] * (3 - len(scales)))
 
 
 def restated_header(path: Path, header: str) -> str | None:

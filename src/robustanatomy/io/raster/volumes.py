@@ -14,10 +14,11 @@ from ...geometry import Volume
 from ...geometry.parts import Part
 from ...limits import VOXELS
 from ..choices import choose_series
-from ..dicom.frames import read_pixels
+from ..dicom.pixels import read_pixels
 from ..dicom.series import dicom_files, find_series
 from ..paths import VOLUME_SUFFIXES, check_suffix, files_in, folders_in, native, place_and_files, reading, stem, suffix
 from ..writing import confirm_written, drafting
+from . import nifti
 from .headers import CONVERT, FORMATS, NIFTI, Raster, library_for
 from .nrrd import write_nrrd
 
@@ -90,6 +91,8 @@ def write_volume(path: str | Path, volume: Volume) -> None:
         if whole != draft:
             _detach(whole, draft)
         if library_for(draft) == NIFTI:
+            if nifti.is_skew(volume.grid.index_to_lps):
+                nifti.set_sform(draft, volume.grid.index_to_lps)
             with reading(draft, FORMATS):
                 Raster.open(draft).check_length()
             return True

@@ -15,7 +15,6 @@ from ..text_blur import TextBlur
 
 SIDE = 320
 LINE = 2  # pixels
-CAPTION = 0.55  # the score that a caption reaches where slices differ, and noise beside an organ does not
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +40,13 @@ class Cut:
         return self.view(voxels[self.index])
 
     def scan(self, voxels: np.ndarray, window: tuple[float, float]) -> np.ndarray:
-        """Grey from 0 to 255, blurred where a caption runs through the slices, as in a secondary capture."""
+        """Grey from 0 to 255, blurred where a caption certainly runs through the slices, as in a secondary capture."""
         axis, level = next((axis, at) for axis, at in enumerate(self.index) if isinstance(at, int))
         rows, cols = (own for own in self.index if isinstance(own, slice))
         top, left = (max(own.start - max(WIDE), 0) for own in (rows, cols))  # so that the crop cuts no word short
         stack = np.moveaxis(voxels, axis, 0)[:, top : rows.stop + max(WIDE), left : cols.stop + max(WIDE)]
         text = BurnedInText.of(stack)
-        shown = TextBlur.over(text.possible & (text.clearest > CAPTION))(pictures.grey(stack[level], *window))
+        shown = TextBlur.over(text.possible & text.certain.any())(pictures.grey(stack[level], *window))
         return self.view(shown[rows.start - top : rows.stop - top, cols.start - left : cols.stop - left])
 
     def draw(self, ground: np.ndarray, outlines: Sequence[tuple[np.ndarray, str]], side: int = SIDE) -> Image.Image:
