@@ -19,7 +19,14 @@ MODULES = {
 ORDER = {
     "robustanatomy": ["geometry", "motion shape", "io report", "cli scene", "__main__"],
     "robustanatomy.motion": ["registration", "beltrami detection measures", "decomposition", "analysis phantoms"],
-    "robustanatomy.shape": ["recovery", "correspondence", "repairing appearance", "model", "segmentation", "building"],
+    "robustanatomy.shape": [
+        "recovery",
+        "correspondence",
+        "repairing appearance",
+        "model",
+        "segmentation statistics",
+        "building",
+    ],
     "robustanatomy.io": ["dicom", "raster mesh", "cine", "cases outputs"],
     "robustanatomy.report": ["motion shape"],
 }

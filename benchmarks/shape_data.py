@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from robustanatomy import io, shape
 from robustanatomy.geometry import Volume
-from robustanatomy.geometry.mesh import edge_lengths, lengths
+from robustanatomy.geometry.mesh import components, edge_lengths, lengths, normals
 from robustanatomy.geometry.procrustes import align
 
 PATCHES = 15  # as in section 4.4 of Ma et al.
@@ -64,3 +64,10 @@ def recoveries(triangles: np.ndarray) -> dict[str, Callable[[np.ndarray], np.nda
     """The seven methods, and two baselines that any method should beat."""
     methods = {name: lambda given, name=name: shape.recover(given, triangles, name) for name in shape.METHODS}
     return methods | {"untouched": np.copy, "mean": lambda given: np.broadcast_to(given.mean(axis=0), given.shape)}
+
+
+def swelling(mean: np.ndarray, triangles: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A Gaussian bump of 15 mm width at a random point: its heights (p,), up to 1, and its shifts (p, 3)."""
+    centre, pieces = rng.integers(len(mean)), components(triangles, len(mean))
+    height = (pieces == pieces[centre]) * np.exp(-((lengths(mean - mean[centre]) / 15) ** 2) / 2)
+    return height, height[:, None] * normals(mean, triangles)[centre]

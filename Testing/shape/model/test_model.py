@@ -166,3 +166,28 @@ def test_projecting_a_new_leaky_case_of_the_other_side_takes_its_leak_away():
     bone = shape.rasterise(surface.subset(built.part_of_point == 0), true.labels[0].grid)
     assert dice(bone, true.labels[0].voxels == 1) > 0.96 > dice(leaky.labels[0].voxels == 1, true.labels[0].voxels == 1)
     assert surface.volume_mm3 > 0 and distance.max() > 5
+
+
+@pytest.mark.parametrize("method", ["robust", "pca"])
+def test_a_model_without_size_has_no_mode_of_it_and_still_fits_shapes_of_any_size(method):
+    factors = np.linspace(0.6, 1.4, 21)
+    points = blobs(21) * factors[:, None, None]
+    kept, removed = (
+        shape.model_of(cohort_of(points[:20]), shape.ModelSettings(method=method, size=size))
+        for size in ("keep", "remove")
+    )
+    assert abs(np.corrcoef(kept.scores[:, 0], factors[:20])[0, 1]) > 0.98
+    assert removed.shapes.var(axis=1).sum(axis=1) == pytest.approx(removed.mean.var(axis=0).sum(), rel=0.02)
+    assert np.linalg.norm(removed.back_project(points[20]) - points[20], axis=1).mean() < 0.5
+    assert shape.evaluate(removed, shape.EvaluationSettings(samples=10)).generalisation_mm < 0.5
+
+
+def test_a_large_robust_model_is_measured_on_a_stated_sample_with_the_same_errors():
+    built = shape.model_of(cohort_of(blobs(12)))
+    whole, some = (shape.evaluate(built, shape.EvaluationSettings("pca", 3, 10, held_out=most)) for most in (60, 5))
+    for every, sampled in zip(whole.methods, some.methods, strict=True):
+        measured = np.isfinite(some.methods[0].case_errors_mm[:, 0])
+        assert sampled.case_errors_mm[measured] == pytest.approx(every.case_errors_mm[measured])
+        assert np.isnan(sampled.case_errors_mm[~measured]).all()
+        assert np.array_equal(sampled.specificity_mm, every.specificity_mm)
+    assert "measured on 5 of them" in some.finding and "measured" not in whole.finding

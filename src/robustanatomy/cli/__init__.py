@@ -18,6 +18,7 @@ COMMANDS = {
     "repair": "Rank segmentations by how suspect they are, and write corrected copies",
     "build-model": "Build a shape model from imperfect segmentations",
     "evaluate": "Measure a model's generalisation, specificity and compactness, and export its modes",
+    "stats": "Test whether shapes differ by group or change with a covariate, and map where",
     "project": "Replace shapes by the nearest that a model can make",
     "segment": "Find and outline a model's organ in new scans",
     "compare": "Score label maps against reference labels",

@@ -1,6 +1,7 @@
 """The files that people have go in and arrays come out; results go in and whole files come out."""
 
 from .cases.cohorts import CaseFiles, find_cases, read_case, read_cohort
+from .cases.covariates import Covariates, listed_covariates, read_covariates
 from .choices import CineChoices
 from .cine.reading import read_cine, read_cine_labels
 from .mesh.files import read_mesh, write_mesh
@@ -11,7 +12,9 @@ from .writing import write_whole
 __all__ = [
     "CaseFiles",
     "CineChoices",
+    "Covariates",
     "find_cases",
+    "listed_covariates",
     "load_model",
     "model_bytes",
     "model_from_bytes",
@@ -19,6 +22,7 @@ __all__ = [
     "read_cine",
     "read_cine_labels",
     "read_cohort",
+    "read_covariates",
     "read_labels",
     "read_mesh",
     "read_volume",

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from .shape.evaluation import evaluation_page
     from .shape.repair import repair_page
     from .shape.segmentation import segmentation_page
+    from .shape.statistics import statistics_page
     from .study import study_page
 
 MODULES = {
@@ -15,9 +16,10 @@ MODULES = {
     "motion_page": ".motion.page",
     "repair_page": ".shape.repair",
     "segmentation_page": ".shape.segmentation",
+    "statistics_page": ".shape.statistics",
     "study_page": ".study",
 }
-__all__ = ["evaluation_page", "motion_page", "repair_page", "segmentation_page", "study_page"]
+__all__ = ["evaluation_page", "motion_page", "repair_page", "segmentation_page", "statistics_page", "study_page"]
 
 
 def __getattr__(name: str) -> Any:

@@ -16,26 +16,46 @@ from .phantoms import sample_cases
 from .repairing.ranking import repair
 from .results import Change, Cohort, Evaluation, MethodEvaluation, Overlap, Repair, RepairedCase
 from .segmentation import Segmentation, SegmentationSettings, segment, segmentation_steps
-from .settings import METHODS, CorrespondenceSettings, EvaluationSettings, ModelSettings, RepairSettings
+from .settings import (
+    METHODS,
+    CorrespondenceSettings,
+    EvaluationSettings,
+    ModelSettings,
+    RegressionSettings,
+    RepairSettings,
+    StatisticsSettings,
+)
+from .statistics.phantoms import sample_study
+from .statistics.question import Question
+from .statistics.regression import regress
+from .statistics.results import Contrast, Deviation, ShapeTest
+from .statistics.study import Statistics, study
 
 __all__ = [
     "METHODS",
     "Case",
     "Change",
     "Cohort",
+    "Contrast",
     "CorrespondenceSettings",
+    "Deviation",
     "Evaluation",
     "EvaluationSettings",
     "MethodEvaluation",
     "ModelSettings",
     "Overlap",
     "Part",
+    "Question",
+    "RegressionSettings",
     "Repair",
     "RepairSettings",
     "RepairedCase",
     "Segmentation",
     "SegmentationSettings",
     "ShapeModel",
+    "ShapeTest",
+    "Statistics",
+    "StatisticsSettings",
     "Surface",
     "build_model",
     "compare",
@@ -48,9 +68,12 @@ __all__ = [
     "project",
     "rasterise",
     "recover",
+    "regress",
     "repair",
     "sample_cases",
+    "sample_study",
     "segment",
     "segmentation_steps",
+    "study",
     "surface_distance",
 ]

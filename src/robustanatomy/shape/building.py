@@ -1,6 +1,6 @@
 """From cases to a model."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,11 +15,13 @@ from .model.cross_validation import choose_modes
 from .model.kernel import Span
 from .model.methods import BY_NAME, LEAST_CASES
 from .model.shape_model import ShapeModel
+from .model.sizes import size_factors
 from .recovery.prediction import MOST_MODES
 from .repairing.ranking import check_kept, corrected_cases, keeping
 from .results import Cohort
 from .segmentation import learn_appearance
 from .settings import ModelSettings
+from .statistics.identifiers import without_identifiers
 
 
 def build_model(
@@ -27,25 +29,29 @@ def build_model(
     settings: ModelSettings = ModelSettings(),  # noqa: B008 - frozen
     *,
     keep: Collection[str] = (),
+    covariates: Mapping[str, Iterable[object]] | None = None,
     progress: Progress = silent,
     mapper: Mapper = thread_map,
 ) -> ShapeModel:
     """A model of the cases' shapes and, where they have images, of their appearance.
 
-    The robust method leaves the cases named in keep as they are.
+    The robust method leaves the cases named in keep as they are. Of the covariates, which have a cell for each
+    case, the model keeps those that identify nobody.
     """
     require_cases(len(cases), LEAST_CASES, "a model")
     check_kept(cases, keep)
     check_images(cases)
+    columns = without_identifiers(covariates or {}, len(cases))
     share = 0.4 if any(case.image for case in cases) else 0.95
     cohort = keeping(correspond(cases, settings, progress=portion(progress, 0, share), mapper=mapper), keep)
     progress("Finding the modes", share)
-    model = model_of(cohort, settings)
+    model = replace(model_of(cohort, settings), covariates=columns)
     if any(case.image for case in cases):
         if settings.method == "robust":
             cases = corrected_cases(cases, cohort, keep, mapper)
         else:
-            cohort = replace(cohort, repaired=align(cohort.repaired, cohort.mirrored).inverse()(model.shapes))
+            poses = align(cohort.repaired, cohort.mirrored)
+            cohort = replace(cohort, repaired=poses.inverse()(model.shapes / model.size_factors))
         model = replace(
             model,
             appearance=learn_appearance(
@@ -60,7 +66,8 @@ def model_of(cohort: Cohort, settings: ModelSettings = ModelSettings()) -> Shape
     """The model of shapes that already correspond."""
     method, poses = BY_NAME[settings.method], align(cohort.repaired, cohort.mirrored)
     given, mended = (poses(points).astype(np.float32) for points in (cohort.points, cohort.repaired))
-    shapes = method.training_shapes(given, mended).astype(np.float32)
+    factors = size_factors(mended).astype(np.float32) if settings.size == "remove" else 1
+    shapes = method.training_shapes(given * factors, mended * factors).astype(np.float32)
     coordinates = Span.of(shapes).coordinates
     width = float(method.width(coordinates, settings.kernel_width))
     space = method.space(coordinates, width)
@@ -80,4 +87,7 @@ def model_of(cohort: Cohort, settings: ModelSettings = ModelSettings()) -> Shape
         mode_count=min(modes, len(space.variances)),
         notes=cohort.notes,
         projection_width=settings.kernel_width or np.inf,
+        size_removed=settings.size == "remove",
+        poses=poses,
+        missing=cohort.missing,
     )

@@ -26,6 +26,11 @@ class Cohort:
     own_parts: tuple[tuple[Part | None, ...], ...]  # for each case and part, what the case calls it; None if missing
     notes: tuple[str, ...]  # sentences for the user: mirrored cases, missing and ignored parts
 
+    @property
+    def missing(self) -> np.ndarray:
+        """(n, parts): what each case lacks."""
+        return np.array([[part is None for part in own] for own in self.own_parts])
+
     def surface(self, case: int, repaired: bool = False) -> Surface:
         points = (self.repaired if repaired else self.points)[case]
         return Surface(points, self.triangles[:, ::-1] if self.mirrored[case] else self.triangles)
@@ -87,7 +92,7 @@ class MethodEvaluation:
     generalisation_mm: np.ndarray  # (m,), from a left-out shape to its reconstruction
     specificity_mm: np.ndarray  # (m,), from a random shape to the nearest real one
     compactness: np.ndarray  # (m,), share of the variance
-    case_errors_mm: np.ndarray  # (n, m), each case's generalisation; NaN for a case without a reference
+    case_errors_mm: np.ndarray  # (n, m), each case's generalisation; NaN for one that was not measured
     scores: np.ndarray  # (n, m), each case's place along each mode, in standard deviations
 
     @property
@@ -106,10 +111,17 @@ class Evaluation:
     generalisation_mm: float
 
     @property
+    def measured(self) -> int:
+        """On how many cases generalisation was."""
+        return int(np.isfinite(self.methods[0].case_errors_mm[:, 0]).sum())
+
+    @property
     def finding(self) -> str:
+        sample = f", measured on {self.measured} of them" * (self.measured < len(self.names))
         return (
             f"With {self.mode_count} modes, the {self.methods[0].method} model of {len(self.names)} cases holds "
-            f"{self.variance_share:.0%} of the variance and fits an unseen shape to {self.generalisation_mm:.2f} mm."
+            f"{self.variance_share:.0%} of the variance and fits an unseen shape to {self.generalisation_mm:.2f} mm"
+            f"{sample}."
         )
 
 

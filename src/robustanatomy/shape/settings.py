@@ -6,6 +6,7 @@ from ..errors import InputError
 from ..settings import Settings, setting
 
 METHODS = ("robust", "pca", "rpca", "kpca", "nguyen", "krpca", "rkpca")
+SIZES = ("remove", "keep")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ class ModelSettings(CorrespondenceSettings):
     effort: float = setting(
         1.0, "Effort", "How long appearance is trained, as a multiple of the usual.", limits=(0.05, 20), advanced=True
     )
+    size: str = setting(
+        "keep", "Size", "Keep size in the modes, or remove it so that they describe shape alone.", choices=SIZES
+    )
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,14 @@ class EvaluationSettings(Settings):
     )
     modes: int = setting(15, "Modes", "The curves run up to this many modes.", limits=(1, 50))
     samples: int = setting(1000, "Samples", "Random shapes for specificity.", limits=(10, 100_000), advanced=True)
-    seed: int = setting(0, "Seed", "Seed of the random shapes.", limits=(0, 2**31 - 1), advanced=True)
+    seed: int = setting(0, "Seed", "Seed of the random shapes and cases.", limits=(0, 2**31 - 1), advanced=True)
+    held_out: int = setting(
+        60,
+        "Held-out cases",
+        "The robust method is learnt again without each case, so a larger cohort is measured on a random sample.",
+        limits=(1, 5000),
+        advanced=True,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -62,6 +73,35 @@ class EvaluationSettings(Settings):
     def method_names(self) -> tuple[str, ...]:
         names = tuple(self.methods.lower().replace(",", " ").split())
         return METHODS if "all" in names else names
+
+
+@dataclass(frozen=True)
+class RegressionSettings(Settings):
+    size: str = setting(
+        "remove", "Size", "Remove size from the shapes, or keep it in. It is tested on its own too.", choices=SIZES
+    )
+    alpha: float = setting(
+        0.05,
+        "Significance level",
+        "The accepted chance of a false finding.",
+        limits=(0.001, 0.2),
+        advanced=True,
+    )
+    permutations: int = setting(
+        4999, "Permutations", "No p can be less than one in so many.", limits=(99, 1_000_000), advanced=True
+    )
+    seed: int = setting(0, "Seed", "Seed of the permutations and folds.", limits=(0, 2**31 - 1), advanced=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.permutations + 1) * self.alpha < 1:
+            cause = f"{self.permutations} permutations are too few to reach p = {self.alpha:g}"
+            raise InputError(cause, f"Give at least {10 / self.alpha:.0f}")
+
+
+@dataclass(frozen=True)
+class StatisticsSettings(CorrespondenceSettings, RegressionSettings):
+    """A model's points already correspond, so with one only the settings of the regression count."""
 
 
 def check_method(name: str) -> None:

@@ -32,9 +32,20 @@ def run(arguments: Namespace) -> int:
         raise InputError("a model is one .npz file", "Give -o a name such as model.npz", path)
     replaceable = arguments.overwrite or is_model(path)  # whoever names an older model means to replace it
     OutputFolder.at(path.parent, given_paths(arguments.inputs, found), replaceable).job().check([path.name])
+    covariates, remarks = _covariates(arguments.inputs, found)
     with progress_bar() as progress, mapper_for(arguments.scheduler, progress) as mapper:
         cases = read_all(found, progress)
-        model = shape.build_model(cases, settings, keep=keep, progress=portion(progress, READING, 1), mapper=mapper)
+        building = portion(progress, READING, 1)
+        model = shape.build_model(cases, settings, keep=keep, covariates=covariates, progress=building, mapper=mapper)
     io.save_model(path, model)
-    say(" ".join([model.finding, *model.notes, f"Wrote {path.absolute()}."]))
+    remarks += [f"It keeps the list's columns {', '.join(model.covariates)}."] * bool(model.covariates)
+    say(" ".join([model.finding, *model.notes, *remarks, f"Wrote {path.absolute()}."]))
     return DONE
+
+
+def _covariates(inputs: list[Path], found: list[io.CaseFiles]) -> tuple[dict[str, list[str]], list[str]]:
+    """A model does not need them, so a fault in them only gets a remark."""
+    try:
+        return io.listed_covariates(inputs, found).columns, []
+    except InputError as error:
+        return {}, [f"It keeps none of the list's columns, as {error.cause}."]

@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from ... import io, report, shape
+from ...geometry.mesh import dot
 from ...io.outputs import shape_tables
 from ...io.outputs.folder import OutputFolder
 from ...io.writing import write_table, write_text
+from ...shape.statistics.superimposition import outward_normals
 from ..cohort import given_paths, read_all
 from ..console import DONE, progress_bar, say
 from ..options import add_model, add_output, add_settings, settings_from
@@ -51,11 +53,12 @@ def run(arguments: Namespace) -> int:
 
 def _write_modes(folder: Path, model: shape.ShapeModel, count: int) -> None:
     folder.mkdir()
-    shapes = {"mean": model.mean}
+    shapes, normals = {"mean": model.mean}, outward_normals(model.mean, model.triangles)
     for mode in range(count):
         for deviations in model.mode_limit * np.array([-1, -0.5, 0.5, 1]):
             shapes[f"mode_{mode + 1}_{deviations:+.2g}sd"] = model.shape_at(deviations * np.eye(count)[mode])
     for name, points in shapes.items():
         data = shape_tables.label_data(model.parts, model.part_of_point)
         data["FromMean"] = np.linalg.norm(points - model.mean, axis=1)
+        data["Outward"] = dot(points - model.mean, normals)
         io.write_mesh(folder / f"{name}.vtp", shape.Surface(points, model.triangles), data)

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from io import StringIO
 from pathlib import Path
 
@@ -36,23 +36,24 @@ class Listed:
     name: str
     files: dict[str, Path]  # by role
     meshes: dict[str, Path]  # by heading, where a case has a column for each of its parts
+    # The whole row, and the list's headings. That of a column of files is empty.
+    cells: list[str] = field(default_factory=list, compare=False)
+    headings: list[str] = field(default_factory=list, compare=False)
 
 
 def read_list(path: Path) -> list[Listed]:
-    """Files are relative to the list. Titles, notes, empty rows and other columns are passed over."""
+    """Files are relative to the list. Titles, notes and empty rows are passed over."""
     with reading(path, "a CSV list"):
-        data = path.read_bytes()
-        text = unicodedata.normalize("NFC", data.decode(json.detect_encoding(data), errors="replace"))
-        if (count := len(re.findall(r"\w.*", text))) > 2 * CASES.most:  # too many to be titles and notes
-            CASES.check(count)
-        tables = [_table(_rows(text, one), path.parent) for one in SEPARATORS if one in text or one == SEPARATORS[0]]
-        _, columns, rows = max(tables, key=lambda table: (table[0], len(table[1])))
+        tables = [_table(rows, path.parent) for rows in rows_by_separator(path)]
+        _, columns, rows, headings = max(tables, key=lambda table: (table[0], len(table[1])))
         if not columns.keys() - {"name"}:
             raise InputError("no column of files was found", EXAMPLE)
         if not rows:
             raise InputError("it lists no cases", "Add a row for each")
         CASES.check(len(rows))
-        listed = [_listed(line, cells, columns, path.parent) for line, cells in rows]
+        of_files = {number for role, numbers in columns.items() if role != "name" for number in numbers}
+        headings = ["" if number in of_files else heading for number, heading in enumerate(headings)]
+        listed = [_listed(line, cells, columns, headings, path.parent) for line, cells in rows]
         first: dict[Path | None, Listed] = {}
         for row in listed:  # a row that is only repeated does no harm
             files = [*row.meshes.values(), *filter(None, map(row.files.get, ("labels", "file", "image")))]
@@ -63,14 +64,23 @@ def read_list(path: Path) -> list[Listed]:
         return listed
 
 
+def rows_by_separator(path: Path) -> list[list[Row]]:
+    """The file's rows, as each separator in it would split them."""
+    data = path.read_bytes()
+    text = unicodedata.normalize("NFC", data.decode(json.detect_encoding(data), errors="replace"))
+    if (count := len(re.findall(r"\w.*", text))) > 2 * CASES.most:  # too many to be titles and notes
+        CASES.check(count)
+    return [_rows(text, one) for one in SEPARATORS if one in text or one == SEPARATORS[0]]
+
+
 def _rows(text: str, separator: str) -> list[Row]:
     reader = csv.reader(StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     return [(line, cells) for line, cells in rows if any(cells)]
 
 
-def _table(rows: list[Row], folder: Path) -> tuple[int, dict[str, list[int]], list[Row]]:
-    """How many files were found, which tells the right separator; the columns of each role; and the rows of cases."""
+def _table(rows: list[Row], folder: Path) -> tuple[int, dict[str, list[int]], list[Row], list[str]]:
+    """How many files exist, which tells the right separator; each role's columns; the rows of cases; the headings."""
     files = [(n, k) for n, (_, cells) in enumerate(rows) for k, cell in enumerate(cells) if _is_file(cell, folder)]
     body, with_files = sorted({n for n, _ in files}), {k for _, k in files}
     known = [rows[n][1] for n in body]
@@ -93,7 +103,7 @@ def _table(rows: list[Row], folder: Path) -> tuple[int, dict[str, list[int]], li
         if n in with_file or (n > start and cells != headings and _is_case(cells, usual, n < last))
     ]
     found = sum(_locate(rows[n][1][k], folder).exists() for n, k in files)
-    return found, columns, [(line, cells) for line, cells in cases if not cells[0].startswith("# ")]
+    return found, columns, [(line, cells) for line, cells in cases if not cells[0].startswith("# ")], headings
 
 
 def _with_parts(columns: dict[str, list[int]], headings: list[str], body: list[list[str]]) -> dict[str, list[int]]:
@@ -157,7 +167,7 @@ def _for_files(text: str) -> str:
     return os.fsdecode(text.encode())
 
 
-def _listed(line: int, cells: list[str], columns: dict[str, list[int]], folder: Path) -> Listed:
+def _listed(line: int, cells: list[str], columns: dict[str, list[int]], headings: list[str], folder: Path) -> Listed:
     values = {}
     for role, numbers in columns.items():
         if len(numbers) > 1 and role != "name":
@@ -169,4 +179,4 @@ def _listed(line: int, cells: list[str], columns: dict[str, list[int]], folder: 
     name = _for_files(values.pop("name", ""))
     files = {role: _locate(value, folder) for role, value in values.items()}
     meshes = {role.removeprefix(PART): files.pop(role) for role in list(files) if role.startswith(PART)}
-    return Listed(line, name, files, meshes)
+    return Listed(line, name, files, meshes, cells, headings)

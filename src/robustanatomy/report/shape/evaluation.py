@@ -5,10 +5,13 @@ from dataclasses import replace
 import numpy as np
 from PIL import ImageColor
 
+from ...geometry.mesh import dot
 from ...shape import Evaluation, ShapeModel, Surface
+from ...shape.statistics.superimposition import outward_normals
 from .. import pictures
 from ..charts import Curve, chart, legend
 from ..html import Html, bar, described, facts, figure, note, page, row, section, table, tag
+from .maps import scale_reach
 from .slices import part_colours
 from .surfaces import Camera
 
@@ -24,6 +27,7 @@ def evaluation_page(evaluation: Evaluation, model: ShapeModel) -> str:
         "Points": f"{len(model.mean):,}",
         "Modes kept": model.mode_count,
         "Method": f"{model.method}, {_kernel(model.kernel_width)}",
+        "Size": "removed" if model.size_removed else "kept",
         "Can segment": "no, built without images" if model.appearance is None else "yes",
     }
     return page(
@@ -77,8 +81,11 @@ def _modes(model: ShapeModel) -> list[Html]:
     camera = Camera.framing(np.vstack([model.mean, *(points for pair in shapes for points in pair)]))
     colours = np.array([ImageColor.getrgb(colour) for colour in part_colours(model.parts)])[model.part_of_point]
 
-    def shown(points: np.ndarray, caption: str) -> Html:
-        return figure(pictures.image(camera.draw(Surface(points, model.triangles), colours), caption), caption)
+    normals = outward_normals(model.mean, model.triangles)
+
+    def shown(points: np.ndarray, caption: str, colours: np.ndarray = colours, key: Html | None = None) -> Html:
+        picture = pictures.image(camera.draw(Surface(points, model.triangles), colours), caption)
+        return figure(picture, caption, key and tag("div", key))
 
     mean, content = shown(model.mean, "Mean"), []
     for mode, (low, high) in enumerate(shapes):
@@ -86,7 +93,11 @@ def _modes(model: ShapeModel) -> list[Html]:
             shown(points, f"{sign}{limit:.2g} standard deviations") for sign, points in (("\u2212", low), ("+", high))
         ]
         content += [tag("h3", f"Mode {mode + 1}: {model.variance_shares[mode]:.0%} of the variation")]
-        content += [row(ends[0], mean, ends[1])]
+        outward = dot(high - low, normals) / 2
+        reach = scale_reach(outward)
+        key = pictures.SIGNED.key(f"{reach:.2g} mm in", f"{reach:.2g} out")
+        moves = shown(model.mean, "What moves towards +", pictures.SIGNED(0.5 + outward / (2 * reach)), key)
+        content += [row(ends[0], mean, ends[1], moves)]
     return content
 
 

@@ -43,11 +43,12 @@ class Camera:
         light = np.abs(normals(seen, surface.triangles) @ LIGHT)
         shaded = colours * (AMBIENT + (1 - AMBIENT) * light[:, None])
         a, b, c = seen[surface.triangles.T]
-        front = surface.triangles[np.cross(b - a, c - a)[:, 2] * np.sign(surface.volume_mm3) > 0]
-        front = front[np.argsort(seen[front, 2].sum(axis=1))]
-        fills = shaded[front].mean(axis=1).astype(int) @ (1, 1 << 8, 1 << 16)
+        facing = np.cross(b - a, c - a)[:, 2] * np.sign(surface.volume_mm3) > 0
+        # Those that face away go first, and show only on the back of an open sheet.
+        ordered = surface.triangles[np.lexsort(((a + b + c)[:, 2], facing))]
+        fills = shaded[ordered].mean(axis=1).astype(int) @ (1, 1 << 8, 1 << 16)
         picture = Image.new("RGB", tuple(canvas), "white")
         pen = ImageDraw.Draw(picture)
-        for corners, fill in zip(xy[front].reshape(-1, 6).tolist(), fills.tolist(), strict=True):
+        for corners, fill in zip(xy[ordered].reshape(-1, 6).tolist(), fills.tolist(), strict=True):
             pen.polygon(corners, fill)
         return picture.reduce(SUPERSAMPLING)

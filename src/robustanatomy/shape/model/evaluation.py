@@ -34,14 +34,17 @@ def evaluate(
 
     References are clean versions of some or all of the training cases, under the same names.
     """
-    cases, truths = np.arange(len(model.names)), model.given
+    cases, truths = np.arange(len(model.names)), _as_modelled(model, model.given)
     if references:
         progress("Matching the references", 0)
         cases, truths = _reference_shapes(model, references)
     names, methods = list(dict.fromkeys([model.method, *settings.method_names])), []
+    held_out = np.arange(len(cases))
+    if "robust" in names:  # the other methods get the same sample, so that they can be compared
+        held_out = np.sort(np.random.default_rng(settings.seed).permutation(held_out)[: settings.held_out])
     for done, name in enumerate(names):
         progress(f"Evaluating {name}", done / len(names))
-        methods.append(_evaluate(model, name, cases, truths, settings))
+        methods.append(_evaluate(model, name, cases, truths, held_out, settings))
     progress("Done", 1)
     return Evaluation(
         names=model.names,
@@ -54,6 +57,10 @@ def evaluate(
     )
 
 
+def _as_modelled(model: ShapeModel, shapes: np.ndarray) -> np.ndarray:
+    return shapes * model.size_factors.astype(np.float32) if model.size_removed else shapes
+
+
 def _reference_shapes(model: ShapeModel, references: Sequence[Case]) -> tuple[np.ndarray, np.ndarray]:
     for case in references:
         if case.name not in model.names:
@@ -61,7 +68,7 @@ def _reference_shapes(model: ShapeModel, references: Sequence[Case]) -> tuple[np
             raise InputError("the model has no case of this name", remedy, case.name)
     shapes = np.array([points for points, _ in model_points(model, references)])
     cases = np.array([model.names.index(case.name) for case in references])
-    return cases, fit_pose(shapes, model.mean, mirrored=None)(shapes)
+    return cases, fit_pose(shapes, model.mean, mirrored=None, scale=model.size_removed)(shapes)
 
 
 def _coordinates(shapes: np.ndarray, cases: np.ndarray, truths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -75,22 +82,32 @@ def _coordinates(shapes: np.ndarray, cases: np.ndarray, truths: np.ndarray) -> t
 
 
 def _evaluate(
-    model: ShapeModel, name: str, cases: np.ndarray, truths: np.ndarray, settings: EvaluationSettings
+    model: ShapeModel,
+    name: str,
+    cases: np.ndarray,
+    truths: np.ndarray,
+    held_out: np.ndarray,
+    settings: EvaluationSettings,
 ) -> tuple[MethodEvaluation, float]:
     """The method's curves, and its generalisation with the modes that the model keeps if it is the model's own."""
     method, count = BY_NAME[name], len(model.names)
     own = name == model.method
-    shapes = model.shapes if own else method.training_shapes(model.given, model.mended)
+    shapes = (
+        model.shapes
+        if own
+        else method.training_shapes(*(_as_modelled(model, one) for one in (model.given, model.mended)))
+    )
     training, located = _coordinates(shapes, cases, truths)
     width = model.kernel_width if own else method.width(training)
     space, most = method.space(training, width), max(1, min(settings.modes, count - 2))
     # The last count is for the finding: the modes that the model keeps, as far as the other cases have so many.
     counts = np.r_[1 : most + 1, min(model.mode_count, max(1, count - 2)) if own else most]
+    cases = cases[held_out]
     if name == "robust":
         projecting = model.projection_width if own else np.inf
-        measured = left_out_errors(shapes, model.part_of_point, projecting, cases, truths, counts)
+        measured = left_out_errors(shapes, model.part_of_point, projecting, cases, truths[held_out], counts)
     else:
-        measured = space.left_out_errors(cases, located, counts.max(), method.nguyen)[:, counts - 1]
+        measured = space.left_out_errors(cases, located[held_out], counts.max(), method.nguyen)[:, counts - 1]
     errors = np.full((count, most), np.nan)
     errors[cases] = measured[:, :-1]
     spare = (0, max(0, most - len(space.variances)))  # a low-rank method can have fewer modes

@@ -92,18 +92,18 @@ def _recover_aligned(shapes: np.ndarray, method: Method) -> np.ndarray:
     return span.shapes(space.preimage(space.own_scores[:, :count]))
 
 
+def check_triangles(triangles: np.ndarray, points: int) -> None:
+    if triangles.shape[1:] != (3,) or not len(triangles) or not 0 <= triangles.min() <= triangles.max() < points:
+        raise InputError("the triangles do not fit the points", "Give rows of three point indices, counted from 0")
+
+
 def _checked(points: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     shapes, triangles = np.asarray(points, float), np.asarray(triangles)
     if shapes.ndim != 3 or shapes.shape[2] != 3 or len(shapes) < LEAST_CASES:
         raise InputError(
             f"the points have shape {shapes.shape}", f"Give (shapes, points, 3), with {LEAST_CASES} or more shapes"
         )
-    if (
-        triangles.shape[1:] != (3,)
-        or not len(triangles)
-        or not 0 <= triangles.min() <= triangles.max() < shapes.shape[1]
-    ):
-        raise InputError("the triangles do not fit the points", "Give rows of three point indices, counted from 0")
+    check_triangles(triangles, shapes.shape[1])
     if not np.isfinite(shapes.sum()):
         known = np.isfinite(shapes).all(axis=2, keepdims=True)
         centres = np.where(known, shapes, 0).sum(axis=1, keepdims=True) / np.maximum(

@@ -19,13 +19,15 @@ MEASURED_POINTS = 1000  # of a part, evenly spread, since a model is learnt anew
 @dataclass(frozen=True, eq=False)
 class RobustProjector:
     predictor: Predictor
-    examples: np.ndarray  # (n, 3 m): the training shapes at the nodes, in the mean's pose
+    examples: np.ndarray  # (n, 3 m): the training shapes at the nodes, in the mean's pose; only for a kernel
     sigma: float  # of the kernel; infinite for a linear model
 
     @classmethod
     def learn(cls, shapes: np.ndarray, modes: int, width: float, nodes: np.ndarray | None = None) -> "RobustProjector":
         """From aligned shapes (n, p, 3). The width is in mean distances between them."""
         predictor = Predictor.learn(shapes.astype(float), shapes.mean(axis=0, dtype=float), nodes, modes).following()
+        if np.isinf(width):
+            return cls(predictor, np.empty((0, 0)), width)
         examples = _at_nodes(predictor, shapes)
         return cls(predictor, examples, width * mean_distance(examples))
 

@@ -1,18 +1,19 @@
 """The shape model: its mean, its modes, and the nearest plausible shape to any other."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from ...geometry.mesh import Surface
 from ...geometry.parts import Part
-from ...geometry.procrustes import fit_pose
+from ...geometry.procrustes import Pose, fit_pose
 from ..appearance.levels import Appearance
 from .kernel import Space, Span
 from .methods import BY_NAME
 from .robust_projection import RobustProjector
+from .sizes import size_factors
 
 LINEAR_LIMIT = 3.0  # standard deviations
 
@@ -36,6 +37,16 @@ class ShapeModel:
     appearance: Appearance | None = None
     # Of the robust back-projection. A kernel reconstructs worse, so only a width that the user gave is used there.
     projection_width: float = np.inf
+    size_removed: bool = False  # from the shapes that the modes describe; given and mended always have their own
+    # A model of format 1 knows none of these.
+    poses: Pose | None = None  # from each case's own coordinates to given and mended
+    missing: np.ndarray | None = None  # (n, parts): what a case lacked, and so was predicted
+    covariates: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a cell for each case
+
+    @property
+    def size_factors(self) -> np.ndarray:
+        """(n, 1, 1): by how much each case was scaled for the modes."""
+        return size_factors(self.mended) if self.size_removed else np.ones((len(self.names), 1, 1))
 
     @property
     def mean(self) -> np.ndarray:
@@ -64,7 +75,8 @@ class ShapeModel:
     def finding(self) -> str:
         kind = "linear" if np.isinf(self.kernel_width) else "kernel"
         return (
-            f"Built a {kind} model of {len(self.names)} cases by the {self.method} method; "
+            f"Built a {kind} model of {len(self.names)} cases{' at one size' * self.size_removed} "
+            f"by the {self.method} method; "
             f"{self.mode_count} modes hold {self.variance_shares.sum():.0%} of the variance."
         )
 
@@ -85,7 +97,7 @@ class ShapeModel:
         weights = np.ones(len(points)) if weights is None else np.asarray(weights, float) + 1e-9
         if self.method == "robust":
             return self._robust_projection(points, weights)
-        pose = fit_pose(points, self.mean, weights)
+        pose = fit_pose(points, self.mean, weights, scale=self.size_removed)
         aligned, span = pose(points), self._span
         rows = span.axes * np.repeat(weights, 3)
         curvature = rows @ span.axes.T + 1e-6 * weights.sum() * np.eye(len(rows))
