@@ -68,6 +68,28 @@ def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch, capsys
     assert f"{address}: no Dask scheduler answers" in capsys.readouterr().err
 
 
+def test_a_rerun_leaves_nothing_of_a_case_that_was_dropped_or_has_now_failed(tmp_path):
+    clips, out = [write_phantom(tmp_path / f"{name}.nii", slice(8)) for name in "abc"], tmp_path / "out"
+    assert command("decompose", *clips, "-o", out, "--no-sequences") == 0
+    (out / "c/notes.txt").write_text("mine")
+    clips[1].write_text("no image")
+    assert command("decompose", *clips[:2], "-o", out, "--no-sequences") == 2
+    assert [name for name in visible(out) if "/" in name and not name.startswith("a/")] == ["c/notes.txt"]
+
+
+@pytest.mark.parametrize(("lose_it", "message"), [(False, "No Dask worker came"), (True, "scheduler was lost")])
+def test_a_cluster_without_workers_or_its_scheduler_says_so(tmp_path, monkeypatch, capsys, lose_it, message):
+    for name, seconds in {"LOOK": 0.1, "WORKER": 60 * lose_it, "CONNECT": 1}.items():
+        monkeypatch.setattr(cluster_module, f"{name}_SECONDS", seconds)
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    words = ["decompose", write_clips(tmp_path)[0], "-o", tmp_path / "out", "--scheduler"]
+    with ThreadPoolExecutor(1) as pool, LocalCluster(n_workers=0, **options) as empty:
+        run = pool.submit(command, *words, empty.scheduler_address)
+        while not (run.done() or (lose_it and empty.scheduler.tasks)):
+            time.sleep(0.01)
+    assert run.result() == 1 and message in capsys.readouterr().err
+
+
 @pytest.fixture
 def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}

@@ -113,3 +113,24 @@ def test_numbered_parts_are_parts_under_the_folder_of_all_subjects_and_one_subje
 def test_a_list_can_give_each_case_several_meshes(tmp_path, text):
     (tmp_path / "list.csv").write_text(text)
     assert summary(io.find_cases(tmp_path / "list.csv")) == [("s1", *BONES), ("s2", *BONES)]
+
+
+@pytest.mark.parametrize("suffix", [".ply", ".vtk"])
+def test_a_header_that_crashes_vtk_gets_a_message_and_the_next_file_is_read(tmp_path, suffix):
+    io.write_mesh(whole := tmp_path / f"a{suffix}", io.read_mesh(ball(whole))[0])
+    spoilt = whole.read_bytes().replace(b"vertex_indices", b"vertex_indiceZ").replace(b"OFFSETS vtk", b"OFFSETS utk")
+    (tmp_path / f"b{suffix}").write_bytes(spoilt)
+    with pytest.raises(InputError, match=f"b{suffix}"):
+        io.read_mesh(tmp_path / f"b{suffix}")
+    assert len(io.read_mesh(whole)[0].triangles) == 720
+
+
+def test_a_point_without_a_place_is_dropped_unless_a_face_uses_it(tmp_path):
+    header = "ply\nformat ascii 1.0\nelement vertex 4\n" + "".join(f"property float {axis}\n" for axis in "xyz")
+    header += "element face 1\nproperty list uchar int vertex_indices\nend_header\nnan nan nan\n0 0 0\n1 0 0\n0 1 0\n"
+    (path := tmp_path / "a.ply").write_text(header + "3 1 2 3\n")
+    surface, _ = io.read_mesh(path)
+    assert surface.points[surface.triangles].tolist() == [[[0, 0, 0], [1, 0, 0], [0, 1, 0]]]
+    path.write_text(header + "3 0 2 3\n")
+    with pytest.raises(InputError, match="no numbers"):
+        io.read_mesh(path)

@@ -1,9 +1,11 @@
 import os
+import signal
 
 import pytest
 from cli_samples import rows, visible
 
 from robustanatomy.errors import InputError
+from robustanatomy.io.outputs import folder as folder_module
 from robustanatomy.io.outputs.folder import OutputFolder
 from robustanatomy.io.writing import write_table
 
@@ -72,3 +74,44 @@ def test_the_fingerprint_follows_detached_data_and_not_results_inside_an_input_f
 def test_names_stay_text_in_a_table_and_numbers_stay_numbers(tmp_path):
     write_table(tmp_path / "a.csv", [{"case": '=SUM(1,"2")', "value": -1.5}, {"case": "-x", "value": float("nan")}])
     assert rows(tmp_path / "a.csv") == [{"case": '\'=SUM(1,"2")', "value": "-1.5"}, {"case": "'-x", "value": ""}]
+
+
+def test_the_fingerprint_follows_a_data_file_of_any_name(tmp_path):
+    folder = OutputFolder.at(tmp_path / "results", [])
+    (tmp_path / "a.mhd").write_text("NDims = 3\nElementDataFile = other name.bin\n")
+    (tmp_path / "a.nhdr").write_text("NRRD0005\ndata file: slice%d.bin 1 2 1\n")
+    for header, data in (("a.mhd", "other name.bin"), ("a.nhdr", "slice2.bin")):
+        (tmp_path / data).write_bytes(b"one")
+        before = folder.fingerprint([tmp_path / header])
+        (tmp_path / data).write_bytes(b"two")
+        assert folder.fingerprint([tmp_path / header]) != before
+
+
+def test_a_cohort_loses_its_dropped_cases_but_not_those_of_another_cohort(tmp_path):
+    job = OutputFolder.at(tmp_path, []).job("a")
+    for names, left in (("ab", "ab"), ("bc", "bc"), ("de", "bcde")):
+        with job.writing(cases=names) as draft:
+            for name in names:
+                (draft / name).touch()
+        assert sorted(visible(tmp_path)) == list(left)
+
+
+def test_ctrl_c_waits_until_all_files_are_in_place(tmp_path, monkeypatch):
+    job, publish = OutputFolder.at(tmp_path, []).job("a"), folder_module.publish
+    write(job, {"x": b"old", "y": b"old"})
+    monkeypatch.setattr(folder_module, "publish", lambda *paths: (publish(*paths), signal.raise_signal(signal.SIGINT)))
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        write(job, {"x": b"new", "y": b"new"})
+    signal.signal(signal.SIGINT, before)
+    assert visible(tmp_path) == {"x": b"new", "y": b"new"}
+
+
+def test_a_second_run_is_told_of_the_first_and_does_not_disturb_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder_module, "OTHER_RUN_S", 0)
+    job = OutputFolder.at(tmp_path, []).job("a")
+    with job.writing() as draft:
+        (draft / "x").write_bytes(b"first")
+        with pytest.raises(InputError, match="another run"):
+            write(job, {"x": b"second"})
+    assert visible(tmp_path) == {"x": b"first"}

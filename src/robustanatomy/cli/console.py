@@ -63,7 +63,7 @@ def complain(text: str) -> None:
 
 
 def explain(error: BaseException) -> str:
-    if isinstance(error, InputError):
+    if isinstance(error, InputError) or type(error) is ConnectionError:  # the latter is from a cluster
         return str(error)
     if isinstance(error, MemoryError):
         return "There is not enough memory. Crop the input, or use a larger machine."

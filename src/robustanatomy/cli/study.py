@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from ..errors import InputError, concerning
 from ..io.cases.cohorts import CaseFiles
-from ..io.outputs.folder import OutputFolder
+from ..io.outputs.folder import OutputFolder, OutputSet
 from ..io.paths import reading
 from ..io.writing import write_table, write_text
 from ..parallel import run_all
@@ -57,8 +57,11 @@ class Study:
     work: CaseWork
     folder: OutputFolder
 
+    def job(self, case: CaseFiles) -> OutputSet:
+        return self.folder.job(self.command, str(case.path.resolve()), self.work.outputs(case)[0])
+
     def run_case(self, case: CaseFiles, progress: Progress = silent) -> Outcome:
-        job = self.folder.job(self.command, str(case.path.resolve()), self.work.outputs(case)[0])
+        job = self.job(case)
         with reading(case.path, "readable"):
             fingerprint = self.folder.fingerprint([*case.sources, *self.work.other_inputs(case)], self.work)
         if summary := job.finished(fingerprint):
@@ -118,7 +121,13 @@ class Study:
             rows.append({"case": case.name, "status": status, **result.columns, "finding": result.finding})
             entries.append(StudyEntry(case.name, result.finding, bool(outcome.status), result.page, result.thumbnail))
         columns = [name for row in rows for name in row if name != "finding"]
-        with self.folder.job(self.command).writing() as draft:
+        index, keys = self.folder.job(self.command), [self.job(outcome.case).key for outcome in outcomes]
+        done = {key for key, outcome in zip(keys, outcomes, strict=True) if not outcome.status}
+        earlier = set(index.summary.get("cases", ()))
+        # Without a case in common, the earlier run was another study.
+        for key in ({*keys, *earlier} if earlier & {*keys} else {*keys}) - done:
+            OutputSet(self.folder, key).withdraw()
+        with index.writing(summary={"cases": keys}) as draft:
             write_table(draft / TABLE, rows, columns)
             write_text(draft / INDEX, study_page(subject, finding, entries, settings))
 

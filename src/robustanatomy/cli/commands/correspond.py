@@ -33,13 +33,14 @@ def run(arguments: Namespace) -> int:
     settings, found = settings_from(arguments, shape.CorrespondenceSettings), io.find_cases(arguments.inputs)
     folder = OutputFolder.at(arguments.output, given_paths(arguments.inputs, found), arguments.overwrite)
     job = cohort_job("correspond", folder, found)
-    job.check([TABLE, *(f"{files.name}.vtp" for files in found)])
+    meshes = [f"{files.name}.vtp" for files in found]
+    job.check([TABLE, *meshes])
     with progress_bar() as progress, mapper_for(arguments.scheduler, progress) as mapper:
         cases = read_all(found, progress)
         cohort = shape.correspond(cases, settings, progress=portion(progress, READING, 1), mapper=mapper)
         if arguments.recover:
             cohort = replace(cohort, points=_recovered(cohort, arguments.recover))
-    with job.writing() as draft:
+    with job.writing(cases=meshes) as draft:
         for index, name in enumerate(cohort.names):
             data = label_data(cohort.parts, cohort.part_of_point) | {"Flagged": cohort.flagged[index]}
             io.write_mesh(draft / f"{name}.vtp", cohort.surface(index), data)

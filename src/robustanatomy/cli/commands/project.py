@@ -30,12 +30,13 @@ def run(arguments: Namespace) -> int:
     inputs = given_paths([arguments.model, *arguments.inputs], found)
     folder = OutputFolder.at(arguments.output, inputs, arguments.overwrite)
     job = cohort_job("project", folder, found)
-    job.check([TABLE, *(f"{files.name}.vtp" for files in found)])
+    meshes = [f"{files.name}.vtp" for files in found]
+    job.check([TABLE, *meshes])
     with progress_bar() as progress:
         cases = read_all(found, progress)
         projections = shape.project(model, cases, progress=portion(progress, READING, 1))
     rows, means = [], []
-    with job.writing() as draft:
+    with job.writing(cases=meshes) as draft:
         for case, (surface, distance) in zip(cases, projections, strict=True):
             data = label_data(model.parts, model.part_of_point) | {"FromInput": distance}
             io.write_mesh(draft / f"{case.name}.vtp", surface, data)

@@ -38,11 +38,12 @@ def run(arguments: Namespace) -> int:
     folder = OutputFolder.at(arguments.output, given_paths(arguments.inputs, found), arguments.overwrite)
     job = cohort_job("repair", folder, found)
     names = [_output_names(files) for files in found]
-    job.check([*(name for own in names for name in own), PAGE, RANKING, CHANGES])
+    copies = [name for own in names for name in own]
+    job.check([*copies, PAGE, RANKING, CHANGES])
     with progress_bar() as progress, mapper_for(arguments.scheduler, progress) as mapper:
         cases = read_all(found, progress)
         repair = shape.repair(cases, settings, keep=keep, progress=portion(progress, READING, 0.9), mapper=mapper)
-        with job.writing() as draft:
+        with job.writing(cases=copies) as draft:
 
             def write(case: shape.RepairedCase) -> None:
                 paths = [draft / name for name in names[case.index]]

@@ -1,4 +1,4 @@
-"""Mesh files that are too large or cut short. VTK would allocate the first, and misread or crash on the second."""
+"""Mesh files that are too large or cut short. VTK would allocate the first, and read part of the second."""
 
 import re
 from pathlib import Path
@@ -14,13 +14,6 @@ HEADER_BYTES = 1 << 16
 CLAIMS = rb"element (?:vertex|face) +(\d+)|^POINTS +(\d+)|NumberOf(?:Points|Polys)=\"(\d+)"
 STL_HEADER, STL_TRIANGLE = 84, 50  # bytes
 BYTES_PER_POINT = 600  # the most that any format takes: ASCII STL, with two triangles a point
-PLY_TYPES = {
-    1: b"char uchar int8 uint8",
-    2: b"short ushort int16 uint16",
-    4: b"int uint int32 uint32 float float32",
-    8: b"double float64",
-}
-PLY_BYTES = {name: size for size, names in PLY_TYPES.items() for name in names.split()}
 SMALL_HOLE = 24  # edges. Faces that are lost without all those of any point leave no larger hole
 
 
@@ -53,39 +46,17 @@ def check_claims(path: Path, header: bytes) -> None:
     if suffix(path) == ".obj" and size > MESH_POINTS.most * len(b"v 0 0 0\n"):
         with path.open("rb") as file:
             MESH_POINTS.check(sum(block.count(b"\nv ") for block in iter(lambda: file.read(HEADER_BYTES), b"")))
-    if suffix(path) == ".vtk" and not _legacy_is_whole(path, header):
-        raise InputError("it is cut short", DAMAGED)
-    if suffix(path) == ".ply" and not _ply_is_whole(path, header):
+    if suffix(path) == ".ply" and b"format ascii" in header and not _text_ply_is_whole(path, header):
         raise InputError("it is cut short", DAMAGED)
 
 
-def _legacy_is_whole(path: Path, header: bytes) -> bool:
-    """From version 5 of the format, VTK only warns of cells that are cut off, and fills them with stale memory."""
-    data = path.read_bytes()
-    cells = re.search(rb"(?s)(?:POLYGONS|CELLS) +\d+ +(\d+)\s+OFFSETS (?:.*?CONNECTIVITY +[a-zA-Z_]+(\d*)\s)?", data)
-    if cells is None:
-        return True
-    count, rest = int(cells[1]), data[cells.end() :]
-    held = len(rest) * 8 // int(cells[2] or 32) if b"\nBINARY" in header else len(rest.split(maxsplit=count))
-    return b"CONNECTIVITY" in cells[0] and held >= count
-
-
-def _ply_is_whole(path: Path, start: bytes) -> bool:
-    """VTK crashes on a PLY file that holds less than its header promises."""
-    header = re.match(rb"(?s).*?end_header\s*?\n", start)
-    if header is None:
-        return False
-    elements = re.findall(rb"element +(\w+) +(\d+)((?s:.*?))(?=\nelement|end_header)", header[0])
-    if b"format ascii" in header[0]:
-        lines = path.read_bytes()[header.end() :].rstrip().splitlines()
-        last, ends_in_face = b"".join(lines[-1:]).split(), elements[-1][0] == b"face"
-        return len(lines) >= sum(int(count) for _, count, _ in elements) and (len(last) > 3 or not ends_in_face)
-    least = header.end()
-    for _, count, properties in elements:
-        for counter, kind, name in re.findall(rb"property +(?:list +(\w+) +)?(\w+) +(\w+)", properties):
-            items = 3 * name.startswith(b"vertex_ind") if counter else 1
-            least += int(count) * (PLY_BYTES.get(counter, 0) + items * PLY_BYTES[kind])
-    return path.stat().st_size >= least
+def _text_ply_is_whole(path: Path, header: bytes) -> bool:
+    """It has a line for each element. VTK does not miss any."""
+    lines = path.read_bytes().partition(b"end_header")[2].strip().splitlines()
+    elements = re.findall(rb"^element +(\w+) +(\d+)", header, re.MULTILINE)
+    last = b"".join(lines[-1:]).split()
+    face_ends = not elements or elements[-1][0] != b"face" or (len(last) > 3 and len(last) > int(last[0]))
+    return face_ends and len(lines) >= sum(int(count) for _, count in elements)
 
 
 def check_obj(path: Path, points: np.ndarray, triangles: np.ndarray) -> None:

@@ -16,32 +16,30 @@ from ...limits import MESH_POINTS
 from ..paths import DAMAGED, MESH_SUFFIXES, check_suffix, native, reading, stem, suffix
 from ..writing import confirm_written, drafting
 from .checks import BYTES_PER_POINT, HEADER_BYTES, check_claims, check_obj, is_binary_stl, is_text_stl
+from .readers import read_apart
 
 RAS_TO_LPS = np.array([-1.0, -1.0, 1.0])
-LABEL_ARRAY = "LabelValue"
 
 
 def read_mesh(path: str | Path) -> tuple[Surface, np.ndarray | None]:
     """The surface in LPS, and each point's label value if the file has an array of them."""
-    from vtkmodules.util.numpy_support import vtk_to_numpy
-
     with reading(Path(path), "a surface mesh"), _readable(Path(path)) as path:
         with path.open("rb") as file:
             header = file.read(HEADER_BYTES)
         check_claims(path, header)
-        mesh, stated = _read_polygons(path, header)
-        if not mesh.GetNumberOfPolys():
+        points, corners, labels, stated = read_apart(path, b"DATASET UNSTRUCTURED_GRID" in header)
+        if points is None or not len(corners):
             raise InputError("it holds no triangles: it is cut short, or a point cloud", "Give a whole surface mesh")
-        MESH_POINTS.check(mesh.GetNumberOfPoints())
-        points = vtk_to_numpy(mesh.GetPoints().GetData()).astype(float)
-        triangles = vtk_to_numpy(mesh.GetPolys().GetConnectivityArray()).reshape(-1, 3).astype(np.intp)
-        if not np.isfinite(points).all() or triangles.min() < 0 or triangles.max() >= len(points):
+        MESH_POINTS.check(len(points))
+        triangles, known = corners.reshape(-1, 3).astype(np.intp), np.isfinite(points).all(axis=1)
+        if triangles.min() < 0 or triangles.max() >= len(points) or not known[triangles].all():
             raise InputError("it has points that are missing or no numbers", DAMAGED)
         if suffix(path) == ".obj":
             check_obj(path, points, triangles)
-        labels = mesh.GetPointData().GetArray(LABEL_ARRAY)
+        # Surface scanners leave points without a place, which no face uses.
+        points, triangles = points[known].astype(float), (np.cumsum(known) - 1)[triangles]
         surface = Surface(points * RAS_TO_LPS if "SPACE=RAS" in stated else points, triangles)
-        return surface, None if labels is None else vtk_to_numpy(labels).astype(int)
+        return surface, None if labels is None else labels[known].astype(int)
 
 
 def write_mesh(path: str | Path, surface: Surface, point_data: Mapping[str, np.ndarray] | None = None) -> None:
@@ -112,52 +110,3 @@ def _readable(path: Path) -> Iterator[Path]:
         text = data.decode(json.detect_encoding(data), "ignore").replace("\N{NO-BREAK SPACE}", " ")
         copy.write_bytes(text.encode("ascii", "ignore"))
         yield copy
-
-
-def _read_polygons(path: Path, header: bytes) -> tuple[Any, str]:
-    """Triangles, and what the file says of its coordinates."""
-    from vtkmodules.vtkFiltersCore import vtkTriangleFilter
-
-    reader, complaints = _reader(suffix(path), header), []
-    for source in (reader, reader.GetExecutive()):
-        source.AddObserver("ErrorEvent", lambda _, event: complaints.append(event))
-    reader.SetFileName(native(path))
-    reader.Update()
-    mesh = reader.GetOutput()
-    if complaints or reader.GetErrorCode() or mesh is None:
-        raise InputError("it is damaged, cut short or not a surface mesh", DAMAGED)
-    stated = _stated_space(reader, suffix(path))
-    if mesh.IsA("vtkUnstructuredGrid"):
-        from vtkmodules.vtkFiltersGeometry import vtkGeometryFilter
-
-        mesh = _filtered(vtkGeometryFilter(), mesh)
-    return _filtered(vtkTriangleFilter(), mesh), stated
-
-
-def _filtered(algorithm: Any, mesh: Any) -> Any:
-    algorithm.SetInputData(mesh)
-    algorithm.Update()
-    return algorithm.GetOutput()
-
-
-def _reader(kind: str, header: bytes) -> Any:
-    if kind == ".vtp":
-        from vtkmodules.vtkIOXML import vtkXMLPolyDataReader
-
-        return vtkXMLPolyDataReader()
-    from vtkmodules.vtkIOGeometry import vtkOBJReader, vtkSTLReader
-    from vtkmodules.vtkIOLegacy import vtkPolyDataReader, vtkUnstructuredGridReader
-    from vtkmodules.vtkIOPLY import vtkPLYReader
-
-    legacy = vtkUnstructuredGridReader if b"DATASET UNSTRUCTURED_GRID" in header else vtkPolyDataReader
-    return {".stl": vtkSTLReader, ".obj": vtkOBJReader, ".ply": vtkPLYReader, ".vtk": legacy}[kind]()
-
-
-def _stated_space(reader: Any, kind: str) -> str:
-    if kind == ".vtp":
-        space = reader.GetOutput().GetFieldData().GetAbstractArray("SPACE")
-        return f"SPACE={space.GetValue(0)}" if space else ""
-    if kind == ".ply":
-        comments = reader.GetComments()
-        return " ".join(str(comments.GetValue(index)) for index in range(comments.GetNumberOfValues()))
-    return str(reader.GetComment() if kind == ".obj" else reader.GetHeader())

@@ -3,18 +3,23 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import signal
+import sqlite3
+import threading
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ... import __version__
 from ...errors import InputError
-from ..paths import DETACHED_SUFFIXES, RECORDS, files_in, stem, suffix
+from ..paths import DETACHED_SUFFIXES, RECORDS, files_in, suffix
+from ..raster.headers import data_files
 from ..writing import draft_folder, publish, write_whole
 
 ANOTHER = "Choose another output"
+OTHER_RUN_S = 5  # the wait for another run to finish writing the same files
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ class OutputFolder:
             inner = path.resolve() in self.root.parents
             return [file for file in files_in(path, deep=True) if not (inner and self.root in file.resolve().parents)]
         if suffix(path) in DETACHED_SUFFIXES:
-            return [file for file in files_in(path.parent) if file.name.startswith(stem(path) + ".")]
+            return [path, *data_files(path)] if path.exists() else []
         return [path] if path.exists() else []
 
 
@@ -96,32 +101,69 @@ class OutputSet:
                 raise InputError("it is read-only, or open in another program", "Close or unlock it", path) from error
 
     @contextmanager
-    def writing(self, fingerprint: str = "", summary: dict[str, Any] | None = None) -> Iterator[Path]:
-        """A folder to write into. Its files move to the output folder only if the block finishes."""
+    def writing(
+        self, fingerprint: str = "", summary: dict[str, Any] | None = None, cases: Collection[str] = ()
+    ) -> Iterator[Path]:
+        """A folder to write into. Its files move to the output folder only if the block finishes.
+
+        What an earlier run left would not fit a case with a fingerprint, or a cohort that shares the file of a case
+        with that run. It is removed, unless it has been edited.
+        """
+        with self._alone() as records:
+            for abandoned in records.glob(f"{self.key}-*"):
+                shutil.rmtree(abandoned, ignore_errors=True)
+            with draft_folder(records, f"{self.key}-") as draft:
+                yield draft
+                rerun = bool(fingerprint or self._record()["files"].keys() & set(cases))
+                self._publish(draft, fingerprint, summary, rerun)
+
+    def withdraw(self) -> None:
+        """Remove the files of a case that has been dropped or has now failed, unless they have been edited."""
+        if files := self._record()["files"]:
+            with self._alone(), _uninterrupted():
+                self._remove(files)
+                self._save({}, "", None)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return self._record()["summary"] or {}
+
+    @contextmanager
+    def _alone(self) -> Iterator[Path]:
+        """SQLite's lock works on every system, and ends with its process."""
         records = self.folder.root / RECORDS
         records.mkdir(parents=True, exist_ok=True)
-        for abandoned in records.glob(f"{self.key}-*"):
-            shutil.rmtree(abandoned, ignore_errors=True)
-        with draft_folder(records, f"{self.key}-") as draft:
-            yield draft
-            self._publish(draft, fingerprint, summary)
+        (records / f"{self.key}.lock").touch()
+        with closing(sqlite3.connect(records / f"{self.key}.lock", timeout=OTHER_RUN_S)) as lock:
+            try:
+                lock.execute("BEGIN EXCLUSIVE")
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:  # some network disks have no locks at all
+                    remedy = "Let it finish, or choose another output"
+                    raise InputError("another run is writing the same files", remedy, self.folder.root) from error
+            yield records
 
-    def _publish(self, draft: Path, fingerprint: str, summary: dict[str, Any] | None) -> None:
+    def _publish(self, draft: Path, fingerprint: str, summary: dict[str, Any] | None, rerun: bool) -> None:
         new = {path.relative_to(draft).as_posix(): [_stamp(path)] for path in draft.rglob("*") if path.is_file()}
         self.check(new)
         old = self._record()["files"]
-        # A run that is killed from here on is unfinished, but still owns each file in either of its states.
-        self._save({name: old.get(name, []) + new.get(name, []) for name in old | new}, "", None)
-        for name in sorted(new, key=lambda name: name.endswith(".html")):
-            (self.folder.root / name).parent.mkdir(parents=True, exist_ok=True)
-            publish(draft / name, self.folder.root / name)
-        if fingerprint:  # one case: what is left from other settings would not fit the rest
-            for name in old.keys() - new.keys():
-                path = (self.folder.root / name).resolve()
-                ours = self.folder.root in path.parents and path not in self.folder.inputs
-                if ours and path.is_file() and _stamp(path) in old[name]:
-                    path.unlink()
-        self._save(new if fingerprint else old | new, fingerprint, summary)
+        with _uninterrupted():
+            # A run that is killed from here on is unfinished, but still owns each file in either of its states.
+            self._save({name: old.get(name, []) + new.get(name, []) for name in old | new}, "", None)
+            self._remove({name: old[name] for name in old if rerun or name in new})  # first, so that two never mix
+            for name in sorted(new, key=lambda name: name.endswith(".html")):
+                (self.folder.root / name).parent.mkdir(parents=True, exist_ok=True)
+                publish(draft / name, self.folder.root / name)
+            self._save(new if rerun else old | new, fingerprint, summary)
+
+    def _remove(self, files: dict[str, list[str]]) -> None:
+        for name, stamps in files.items():
+            path = (self.folder.root / name).resolve()
+            ours = self.folder.root in path.parents and path not in self.folder.inputs
+            if ours and path.is_file() and _stamp(path) in stamps:
+                path.unlink()
+                with suppress(OSError):  # unless it holds more
+                    path.parent.rmdir()
 
     def _record(self) -> dict[str, Any]:
         try:
@@ -132,6 +174,21 @@ class OutputSet:
     def _save(self, files: dict[str, list[str]], fingerprint: str, summary: dict[str, Any] | None) -> None:
         record = {"files": files, "fingerprint": fingerprint, "summary": summary}
         write_whole(self.folder.root / RECORDS / f"{self.key}.json", json.dumps(record))
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ctrl-C takes effect afterwards. It only ever reaches the main thread."""
+    stops = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    heard: list[int] = []
+    before = {stop: signal.signal(stop, lambda number, _: heard.append(number)) for stop in stops}
+    try:
+        yield
+    finally:
+        for stop, handler in before.items():
+            signal.signal(stop, handler)
+        if heard:
+            signal.raise_signal(heard[0])
 
 
 def _digest(data: bytes) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...shape import Evaluation, Overlap, Part, Repair
 from ...shape.segmentation import Segmentation
-from ..mesh.files import LABEL_ARRAY
+from ..mesh.reader_program import LABEL_ARRAY
 
 CHANGE_COLUMNS = ("case", "part", "kind", "applied", "volume_mm3", "depth_mm", "l_mm", "p_mm", "s_mm")
 Row = dict[str, Any]

@@ -3,6 +3,7 @@
 import gzip
 import math
 import os
+import re
 import shlex
 import shutil
 import weakref
@@ -17,7 +18,17 @@ import numpy as np
 from ...errors import InputError
 from ...geometry import Grid
 from ...limits import VOXELS
-from ..paths import DAMAGED, DETACHED_SUFFIXES, PICTURE_SUFFIXES, VOLUME_SUFFIXES, native, reading, stem, suffix
+from ..paths import (
+    DAMAGED,
+    DETACHED_SUFFIXES,
+    PICTURE_SUFFIXES,
+    VOLUME_SUFFIXES,
+    files_in,
+    native,
+    reading,
+    stem,
+    suffix,
+)
 from . import nifti, nrrd
 
 FORMATS = "a NIfTI, NRRD or MetaImage file"
@@ -58,6 +69,15 @@ def _data_file(path: Path) -> Path:
     if data := next(filter(Path.exists, beside if suffix(path) == ".hdr" else [path]), None):
         return data
     raise InputError(*NO_DATA)
+
+
+def data_files(header: Path) -> list[Path]:
+    """Those that a detached header may read. For a list or a pattern, they are all in its folder."""
+    if suffix(header) == ".hdr":
+        return [_data_file(header)]
+    found = re.search(rb"^(?:ElementDataFile\s*=|data ?file:)\s*(.*\S)", header.read_bytes(), re.MULTILINE)
+    named = header.parent / os.fsdecode(found[1]) if found else header
+    return [named] if named.is_file() else files_in(named.parent)
 
 
 def check_same_space(first: Path, second: Path) -> None:
