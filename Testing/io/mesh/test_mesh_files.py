@@ -118,7 +118,7 @@ def test_a_list_can_give_each_case_several_meshes(tmp_path, text):
 @pytest.mark.parametrize("suffix", [".ply", ".vtk"])
 def test_a_header_that_crashes_vtk_gets_a_message_and_the_next_file_is_read(tmp_path, suffix):
     io.write_mesh(whole := tmp_path / f"a{suffix}", io.read_mesh(ball(whole))[0])
-    spoilt = whole.read_bytes().replace(b"vertex_indices", b"vertex_indiceZ").replace(b"OFFSETS vtk", b"OFFSETS utk")
+    spoilt = whole.read_bytes().replace(b"property float z", b"prop_rty float z").replace(b"1 1 string", b"1 1 strinP")
     (tmp_path / f"b{suffix}").write_bytes(spoilt)
     with pytest.raises(InputError, match=f"b{suffix}"):
         io.read_mesh(tmp_path / f"b{suffix}")

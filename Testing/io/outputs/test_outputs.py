@@ -62,8 +62,8 @@ def test_an_input_is_never_replaced_under_any_of_its_names(tmp_path):
 
 def test_the_fingerprint_follows_detached_data_and_not_results_inside_an_input_folder(tmp_path):
     folder = OutputFolder.at(tmp_path / "results", [tmp_path])
-    for name in ("a.mhd", "a.raw"):
-        (tmp_path / name).write_bytes(b"one")
+    (tmp_path / "a.mhd").write_text("ElementDataFile = a.raw")
+    (tmp_path / "a.raw").write_bytes(b"one")
     before = [folder.fingerprint([path]) for path in (tmp_path, tmp_path / "a.mhd")]
     write(folder.job(), {"x": b"result"})
     assert folder.fingerprint([tmp_path]) == before[0]

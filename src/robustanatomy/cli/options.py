@@ -44,7 +44,7 @@ def add_scheduler(parser: ArgumentParser) -> None:
 
 def add_cohort(parser: ArgumentParser, images: str = "") -> None:
     """Images says what the scans are used for, if they are."""
-    text = "Label maps, .seg.nrrd files or meshes, one for each case; folders of them; or a CSV list."
+    text = "Label maps, .seg.nrrd files, DICOM SEG or RTSTRUCT files, or meshes; folders of them; or a CSV list."
     parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help=text)
     if images:
         parser.add_argument("--images", type=Path, metavar="DIR", help=f"Scans, named like their labels, {images}.")

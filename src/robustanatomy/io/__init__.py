@@ -4,9 +4,10 @@ from .cases.cohorts import CaseFiles, find_cases, read_case, read_cohort
 from .cases.covariates import Covariates, listed_covariates, read_covariates
 from .choices import CineChoices
 from .cine.reading import read_cine, read_cine_labels
+from .labels.any_labels import read_labels
 from .mesh.files import read_mesh, write_mesh
 from .models import load_model, model_bytes, model_from_bytes, save_model
-from .raster.volumes import read_labels, read_volume, write_volume
+from .raster.volumes import read_volume, write_volume
 from .writing import write_whole
 
 __all__ = [

@@ -18,6 +18,7 @@ LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 MISSING = ("there is no such file or folder", "Check the path")
 RECORDS = ".robustanatomy"  # the hidden folder in each output folder
 DAMAGED = "Copy or export it again"
+LABEL_WORDS = "seg|segmentation|label|labels|labelmap|mask|gt|manual|truth|annotation"  # that end a file's name
 DEVICES = r"^(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(COM|LPT)[\d¹²³])(?= *(\.|$))"  # on Windows, with any ending
 
 
@@ -35,7 +36,13 @@ def check_suffix(path: Path, writable: Sequence[str]) -> None:
 def stem(path: Path) -> str:
     if path.is_dir():
         return path.resolve().name
+    if path.suffix[1:].isdigit():  # a DICOM file that is named after its UID
+        return path.name
     return path.name[: len(path.name) - len(suffix(path))]
+
+
+def is_named_as_labels(path: Path) -> bool:
+    return suffix(path) == ".seg.nrrd" or bool(re.search(rf"(^|[-_. ])({LABEL_WORDS})$", stem(path), re.IGNORECASE))
 
 
 def output_name(name: str, source: Path) -> str:

@@ -1,6 +1,7 @@
 """compare: Dice, Hausdorff distance and volumetric similarity against reference labels."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -55,5 +56,5 @@ def _rows(pair: tuple[io.CaseFiles, Path]) -> list[dict]:
     files, reference = pair
     check_same_space(files.path, reference)
     with concerning(files.path):
-        overlaps = shape.compare(io.read_case(files.path, allow_empty=True), io.read_case(reference))
+        overlaps = shape.compare(replace(files, image=None).read(allow_empty=True), io.read_case(reference))
     return [{"case": files.name, **vars(overlap)} for overlap in overlaps]

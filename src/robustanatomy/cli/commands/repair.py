@@ -1,6 +1,7 @@
 """repair: corrected copies of a cohort's segmentations, and what was changed."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,8 @@ from ... import io, report, shape
 from ...geometry.mesh import joined
 from ...io.outputs import shape_tables
 from ...io.outputs.folder import OutputFolder
-from ...io.paths import output_name
-from ...io.raster.volumes import read_label_header, write_labels
+from ...io.paths import VOLUME_SUFFIXES, output_name, suffix
+from ...io.raster.volumes import LabelHeader, read_label_header, write_labels
 from ...io.writing import write_table, write_text
 from ...parallel import run_all
 from ...progress import portion
@@ -48,7 +49,7 @@ def run(arguments: Namespace) -> int:
             def write(case: shape.RepairedCase) -> None:
                 paths = [draft / name for name in names[case.index]]
                 if case.labels:
-                    write_labels(paths[0], read_label_header(found[case.index].path), case.labels)
+                    _write_labels(paths, found[case.index], cases[case.index], case)
                 else:
                     _write_meshes(paths, cases[case.index], case, repair.cohort)
 
@@ -61,13 +62,25 @@ def run(arguments: Namespace) -> int:
 
 
 def _output_names(files: io.CaseFiles) -> list[str]:
-    """A case of several meshes gets a folder. Files of one name, from a folder for each bone, take their part's."""
+    """A case of several files gets a folder. Files of one name, from a folder for each bone, take their part's."""
     if not files.members:
         return [output_name(files.name, files.path)]
     names = [file.name for file in files.members]
     if len({name.casefold() for name in names}) < len(names):
         names = [output_name(part.name, file) for part, file in zip(files.parts, files.members, strict=True)]
     return [f"{files.name}/{name}" for name in names]
+
+
+def _write_labels(paths: list[Path], files: io.CaseFiles, given: shape.Case, case: shape.RepairedCase) -> None:
+    if files.members:
+        layers = {part.value: part.layer for part in given.parts}
+        for path, part in zip(paths, files.parts, strict=True):
+            layer = case.labels[layers.get(part.value, 0)]
+            io.write_volume(path, replace(layer, voxels=(layer.voxels == part.value).view(np.uint8)))
+    elif suffix(files.path) in VOLUME_SUFFIXES:
+        write_labels(paths[0], read_label_header(files.path), case.labels)
+    else:
+        write_labels(paths[0], LabelHeader(given.parts, case.labels[0].voxels.dtype), case.labels)
 
 
 def _write_meshes(paths: list[Path], given: shape.Case, case: shape.RepairedCase, cohort: shape.Cohort) -> None:

@@ -13,8 +13,13 @@ from ...limits import CASES
 from ...parallel import run_all
 from ...progress import Progress, silent
 from ...shape.cases import Case
+from ..labels import any_labels
+from ..labels.dicom_labels import is_dicom_labels
+from ..labels.layers import Labels
+from ..labels.mask_files import are_masks_of_parts, read_masks
 from ..mesh.files import read_mesh
 from ..paths import (
+    LABEL_WORDS,
     LIST_SUFFIXES,
     MESH_SUFFIXES,
     VOLUME_SUFFIXES,
@@ -23,21 +28,23 @@ from ..paths import (
     files_in,
     folders_in,
     header_of,
+    is_named_as_labels,
     natural_order,
     reading,
     stem,
     suffix,
 )
 from ..raster.headers import check_same_space
-from ..raster.volumes import read_labels, read_volume
+from ..raster.volumes import read_volume
 from .lists import read_list
-from .part_files import are_parts, part_names
+from .part_files import are_parts
+from ..labels.part_names import MASK_FOLDER, is_named_as_scan, masks_in, part_names, subject_folder
 
 SHAPE_SUFFIXES = VOLUME_SUFFIXES + MESH_SUFFIXES
-FORMATS = "a label map (NIfTI, NRRD, MetaImage), a .seg.nrrd or a mesh (STL, PLY, OBJ, VTK, VTP)"
+FORMATS = f"{any_labels.FORMATS} or a mesh (STL, PLY, OBJ, VTK, VTP)"
 FEW_LABELS, SPECKLED = 20, 0.6  # in an atlas, far fewer than this share of voxels differ from their neighbour
 # What people and nnU-Net add to a case's name to tell its files apart.
-ROLE_WORDS = r"([-_. ](0000|seg|segmentation|label|labels|labelmap|mask|gt|img|image|volume))+$"
+ROLE_WORDS = rf"([-_. ]({LABEL_WORDS}|0000|img|image|volume))+$"
 
 
 @dataclass(frozen=True)
@@ -46,32 +53,39 @@ class CaseFiles:
     path: Path
     image: Path | None = None
     reference: Path | None = None
-    members: tuple[Path, ...] = ()  # where the case is several files: its frames, slices or meshes
-    parts: tuple[Part, ...] = ()  # one for each of those meshes
+    members: tuple[Path, ...] = ()  # where the case is several files: its frames, slices, meshes or masks
+    parts: tuple[Part, ...] = ()  # one for each of those meshes or masks
 
     @property
     def sources(self) -> tuple[Path, ...]:
         return self.members or (self.path,)
 
-    def read(self) -> Case:
+    def read(self, allow_empty: bool = False) -> Case:
         if not self.members:
-            return read_case(self.path, self.image, self.name)
-        surfaces = tuple(read_mesh(file)[0] for file in self.members)
-        return Case(self.name, self.parts, surfaces=surfaces, image=read_volume(self.image) if self.image else None)
+            return read_case(self.path, self.image, self.name, allow_empty)
+        image = read_volume(self.image) if self.image else None
+        if suffix(self.members[0]) in MESH_SUFFIXES:
+            return Case(self.name, self.parts, surfaces=tuple(read_mesh(file)[0] for file in self.members), image=image)
+        case = replace(_label_case(read_masks(self.members, self.parts), self.name), image=image)
+        return case if allow_empty else _not_empty(case, self.path)
 
 
 def read_case(path: str | Path, image: str | Path | None = None, name: str = "", allow_empty: bool = False) -> Case:
-    """One subject from a label map, a segmentation or a mesh, with its scan if there is one."""
-    path = header_of(Path(path))
+    """One subject from a label map, a segmentation, a folder of masks or a mesh, with its scan if there is one."""
+    path, scan = header_of(Path(path)), read_volume(image) if image else None
     with reading(path, FORMATS):
-        if suffix(path) not in SHAPE_SUFFIXES:
-            raise InputError("this kind of file cannot be read", f"Give {FORMATS}")
-        case = (_mesh_case if suffix(path) in MESH_SUFFIXES else _label_case)(path, name or stem(path))
-        if not (case.parts or allow_empty):
-            raise InputError("it is empty: no voxel has a label", "Segment it, or leave it out")
+        if suffix(path) in MESH_SUFFIXES:
+            case = _mesh_case(path, name or stem(path))
+        else:
+            case = _label_case(any_labels.read_labels(path, scan and scan.grid), name or stem(path))
     if image:
-        case = replace(case, image=read_volume(image))
         check_same_space(path, Path(image))
+    return replace(case if allow_empty else _not_empty(case, path), image=scan)
+
+
+def _not_empty(case: Case, path: Path) -> Case:
+    if not case.parts:
+        raise InputError("it is empty: no voxel has a label", "Segment it, or leave it out", path)
     return case
 
 
@@ -87,16 +101,17 @@ def find_cases(
 ) -> list[CaseFiles]:
     """The files of each case, unread, under distinct names. Paths are files, folders of them, or CSV lists.
 
-    Meshes that are named after the known parts, or alike in every subject's folder, are the parts of one case.
+    Meshes or masks that are named after the known parts, or alike in every subject's folder, are the parts of one case.
     """
     given = [Path(paths)] if isinstance(paths, str | Path) else list(map(Path, paths))
     found = [files for path in given for files in _expand(path)]
-    nested = all(files.path.parent.parent in given for files in found)
+    nested = all(subject_folder(files.path).parent in given for files in found)
     found = named_apart(_with_values(_gathered(found, nested, known_parts)))
     if images is None:
         return found
     unpaired = [files for files in found if files.image is None]
-    paired = dict(zip(unpaired, partners(unpaired, Path(images), VOLUME_SUFFIXES, folders=True), strict=True))
+    named = partners(unpaired, Path(images), VOLUME_SUFFIXES, folders=True)
+    paired = {files: _scan_of(files, image) for files, image in zip(unpaired, named, strict=True)}
     for files, image in paired.items():
         if image is None:
             raise InputError(
@@ -117,13 +132,15 @@ def named_apart(found: Sequence[CaseFiles]) -> list[CaseFiles]:
 def partners(
     cases: Sequence[CaseFiles], folder: Path, suffixes: Sequence[str], folders: bool = False
 ) -> list[Path | None]:
-    """For each case, the file in the folder that has its name, if there is one."""
+    """For each case, the file in the folder that has its name, if any: a scan if folders is set, and else labels."""
     with reading(folder, "a folder"):
         if not folder.is_dir() and len(cases) == 1:
             return [folder]
         if not folder.is_dir():
             raise InputError("this is a file", "Give the folder that holds one for each case")
-        candidates = files_in(folder, suffixes) + [path for path in folder.iterdir() if folders and path.is_dir()]
+        inner = (path for path in folder.iterdir() if path.is_dir())
+        candidates = files_in(folder, suffixes) + [path for path in inner if folders or masks_in(path)]
+        candidates += [] if folders else filter(is_dicom_labels, files_in(folder))
     own = {files.path.resolve() for files in cases}
     index: dict[str, list[Path]] = {}
     for path in (path for path in candidates if path.resolve() not in own):
@@ -144,15 +161,19 @@ def partners(
     return result
 
 
+def _scan_of(files: CaseFiles, named: Path | None) -> Path | None:
+    """A subject's folder, whether named like the case or its own, may hold the scan beside the masks."""
+    folder = named or files.path
+    return next(filter(is_named_as_scan, files_in(folder, VOLUME_SUFFIXES) if folder.is_dir() else ()), named)
+
+
 def bare_name(name: str) -> str:
     return re.sub(ROLE_WORDS, "", name.casefold())
 
 
 def _expand(path: Path) -> list[CaseFiles]:
     if path.is_dir():
-        files = files_in(path, SHAPE_SUFFIXES)
-        files = files or [file for folder in folders_in(path) for file in files_in(folder, MESH_SUFFIXES)]
-        if not files:
+        if not (files := _cases_in(path)):
             remedy = f"Each case is {FORMATS}. For label maps in subfolders, give {path / '*' / 'NAME'}"
             raise InputError("it holds no label maps or meshes", remedy, path)
         return [CaseFiles("", file) for file in files]
@@ -167,20 +188,40 @@ def _expand(path: Path) -> list[CaseFiles]:
     return cases
 
 
+def _cases_in(folder: Path) -> list[Path]:
+    """Without the scans that lie beside their labels."""
+    if (folder / MASK_FOLDER).is_dir() and all(map(is_named_as_scan, files_in(folder, SHAPE_SUFFIXES))):
+        return masks_in(folder)
+    files = [file for file in files_in(folder) if suffix(file) in SHAPE_SUFFIXES or is_dicom_labels(file)]
+    labels = [file for file in files if is_named_as_labels(file)]
+    scans = {bare_name(stem(file)) for file in files if suffix(file) in VOLUME_SUFFIXES and file not in labels}
+    if any(bare_name(stem(file)) in scans for file in labels):
+        return labels
+    subjects = folders_in(folder)
+    files = files or [file for subject in subjects for file in files_in(subject, MESH_SUFFIXES)]
+    if not files and subjects and len(first := masks_in(subjects[0])) > 1 and are_masks_of_parts(first):
+        return [file for subject in subjects for file in masks_in(subject)]
+    return [file for file in files if not is_named_as_scan(file)] or files
+
+
 def _gathered(found: list[CaseFiles], nested: bool, known_parts: Collection[str]) -> list[CaseFiles]:
-    """One case for the meshes of each folder, or of each name in a list, if they are its parts."""
-    if any(files.members or suffix(files.path) not in MESH_SUFFIXES for files in found):
+    """One case for the meshes or masks of each folder, or of each name in a list, if they are its parts."""
+    kinds = {suffix(files.path) for files in found}
+    if any(files.members for files in found) or not (kinds <= {*MESH_SUFFIXES} or kinds <= {*VOLUME_SUFFIXES}):
         return found
     subjects: dict[str, dict[Path, CaseFiles]] = {}
     for files in found:
-        subjects.setdefault(files.name or str(files.path.absolute().parent), {})[files.path] = files
+        subjects.setdefault(files.name or str(subject_folder(files.path.absolute())), {})[files.path] = files
     if not are_parts({subject: list(own) for subject, own in subjects.items()}, nested, known_parts):
+        return found
+    if kinds <= {*VOLUME_SUFFIXES} and not are_masks_of_parts(list(next(iter(subjects.values())))):
         return found
     cases = []
     for own in subjects.values():
         first, members = next(iter(own.values())), tuple(own)
         parts = tuple(map(Part, part_names(members)))
-        cases.append(replace(first, path=first.path if first.name else first.path.parent, members=members, parts=parts))
+        path = first.path if first.name else subject_folder(first.path)
+        cases.append(replace(first, path=path, members=members, parts=parts))
     return cases
 
 
@@ -194,8 +235,8 @@ def _with_values(found: list[CaseFiles]) -> list[CaseFiles]:
     ]
 
 
-def _label_case(path: Path, name: str) -> Case:
-    layers, segments = read_labels(path)
+def _label_case(labels: Labels, name: str) -> Case:
+    layers, segments = labels
     present = [label_values(layer.voxels) for layer in layers]
     if segments:
         parts = [one for one in segments if one.value in present[one.layer]]

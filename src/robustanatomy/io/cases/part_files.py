@@ -1,24 +1,13 @@
-"""Cases that are several mesh files, such as the tibia.stl, fibula.stl and talus.stl of each subject."""
+"""Cases that are several meshes or masks, such as the tibia.stl, fibula.stl and talus.stl of each subject."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from ..paths import stem
+from ..labels.part_names import part_names
 
-SEPARATOR = r"[-_. ]"
 SIDES_AND_NUMBERS = r"(?<![a-z])(left|right|l|r)(?![a-z])|[\W\d_]"
-
-
-def part_names(files: Sequence[Path]) -> list[str]:
-    """What tells one subject's files apart: s1_tibia.stl and s1_talus.stl are its tibia and talus."""
-    words = [re.split(SEPARATOR, stem(file)) for file in files]
-    for end in (0, -1):
-        while min(map(len, words), default=0) > 1 and len({own[end].casefold() for own in words}) == 1:
-            for own in words:
-                del own[end]
-    return [" ".join(own) for own in words]
 
 
 def are_parts(subjects: Mapping[str, Sequence[Path]], certain: bool, known: Collection[str] = ()) -> bool:

@@ -11,9 +11,10 @@ from ...geometry import Grid, Volume
 from ...motion.cine import Cine
 from ..choices import CineChoices
 from ..dicom.series import dicom_files, find_series, is_dicom
+from ..labels.any_labels import read_labels
 from ..numbering import numbered_runs
 from ..paths import PICTURE_SUFFIXES, VOLUME_SUFFIXES, files_in, folders_in, place_and_files, reading, stem, suffix
-from ..raster.volumes import flatten, read_labels
+from ..raster.volumes import flatten
 from . import from_pictures as pictures
 from .from_dicom import read_dicom_clip
 from .from_rasters import read_raster_clip
@@ -84,7 +85,7 @@ def read_cine_labels(path: str | Path, cine: Cine, frame: int | None = None) -> 
             drawn = read_drawn(path)
             labels = _on_grid(Volume(drawn[None], Grid.upright((1, *drawn.shape))), cine.grid)
         else:
-            layers, segments = read_labels(path)
+            layers, segments = read_labels(path, cine.grid)
             if len(layers) == len(cine.frames) and not segments:
                 drawn_on = [index for index, layer in enumerate(layers) if layer.voxels.any()]
                 fullest = max(drawn_on, key=lambda index: np.count_nonzero(layers[index].voxels), default=0)

@@ -16,7 +16,18 @@ from ...limits import VOXELS
 from ..choices import choose_series
 from ..dicom.pixels import read_pixels
 from ..dicom.series import dicom_files, find_series
-from ..paths import VOLUME_SUFFIXES, check_suffix, files_in, folders_in, native, place_and_files, reading, stem, suffix
+from ..paths import (
+    VOLUME_SUFFIXES,
+    check_suffix,
+    files_in,
+    folders_in,
+    is_named_as_labels,
+    native,
+    place_and_files,
+    reading,
+    stem,
+    suffix,
+)
 from ..writing import confirm_written, drafting
 from . import nifti
 from .headers import CONVERT, FORMATS, NIFTI, Raster, library_for
@@ -51,15 +62,14 @@ def scans_in(folder: Path) -> list[Path]:
     """The files, and DICOM folders beside them, that are each a whole scan, unless the folder is itself one."""
     if any(dicom_files(folder, deep=False)) or not (files := files_in(folder, VOLUME_SUFFIXES)):
         return []
-    return files + [inner for inner in folders_in(folder) if any(dicom_files(inner))]
+    return ([file for file in files if not is_named_as_labels(file)] or files) + [
+        inner for inner in folders_in(folder) if any(dicom_files(inner))
+    ]
 
 
-def read_labels(path: str | Path) -> tuple[tuple[Volume, ...], tuple[Part, ...]]:
+def read_label_map(path: Path) -> tuple[tuple[Volume, ...], tuple[Part, ...]]:
     """The layers of a label map of any numeric type, as whole numbers, and its segments if it describes any."""
-    path = Path(path)
     with reading(path, FORMATS):
-        if suffix(path) not in VOLUME_SUFFIXES:
-            raise InputError("this is not a label map", f"Give {FORMATS}")
         raster = Raster.open(path)
         grid, stored = raster.grid(), raster.values()
         layers = np.moveaxis(_whole_numbers(stored), -1, 0).reshape(-1, *grid.shape)
