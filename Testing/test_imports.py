@@ -27,7 +27,7 @@ ORDER = {
         "segmentation statistics",
         "building",
     ],
-    "robustanatomy.io": ["dicom", "raster mesh", "cine", "cases outputs"],
+    "robustanatomy.io": ["dicom", "raster mesh", "labels", "cine", "cases outputs"],
     "robustanatomy.report": ["motion shape"],
 }
 MOST_FILES = 13

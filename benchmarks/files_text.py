@@ -5,6 +5,7 @@ with other fonts, other Sunnybrook slices and without the lung.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +63,7 @@ def _events() -> Iterator[Row]:
 
 
 def _read(pixels: np.ndarray) -> motion.Cine:
-    return grey_cine(RawClip.flat(pixels, None, None))
+    return grey_cine(replace(RawClip.flat(pixels, None, None), screen=True))
 
 
 def _shown(cine: motion.Cine) -> np.ndarray:

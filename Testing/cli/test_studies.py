@@ -1,17 +1,24 @@
 import os
+import re
 import socket
 import time
+from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
-from cli_samples import QUICK, command, model, rows, visible, write_labels, write_phantom, write_scan
+from cli_samples import QUICK, cases, command, model, rows, visible, write_labels, write_phantom, write_scan
 from distributed import Client, LocalCluster
+from file_samples import write_itk
+from PIL import Image, ImageColor
 
 from robustanatomy import io
 from robustanatomy.cli import cluster as cluster_module
 from robustanatomy.cli import processes
+from robustanatomy.report.shape.segmentation import REFERENCE
 
 
 def write_clips(folder):
@@ -126,3 +133,16 @@ def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(tmp_path
     local, remote = visible(Path("local")), visible(Path("dask"))
     assert local.keys() == remote.keys()
     assert [name for name in local if local[name] != remote[name]] == []
+
+
+def test_a_segmentation_study_draws_its_references_and_lists_the_worst_case_first(tmp_path):
+    io.save_model(tmp_path / "model.npz", model())
+    scans = [write_scan(tmp_path / f"{name}.nii", 7) for name in ("good", "poor")]
+    truth = cases()[7].labels[0]
+    for name, shift in (("good", 0), ("poor", 4)):
+        write_itk(tmp_path / f"{name}_gt.nii", np.roll(truth.voxels, shift, axis=2), truth.grid)
+    assert command("segment", tmp_path / "model.npz", *scans, "--references", tmp_path, "-o", tmp_path / "out") == 0
+    index, page = ((tmp_path / "out" / name).read_text("utf-8") for name in ("index.html", "reports/poor.html"))
+    assert index.index(">Dice<") < index.index(">poor<") < index.index(">good<") and 'href="../index.html"' in page
+    picture = np.asarray(Image.open(BytesIO(b64decode(re.search('base64,(.*?)"', page)[1]))), int)
+    assert np.count_nonzero(np.abs(picture - ImageColor.getrgb(REFERENCE)).max(axis=-1) < 40) > 100

@@ -215,7 +215,7 @@ def test_a_large_vtk_file_cut_among_its_cells_is_refused(tmp_path, file_type):
     writer.SetFileType(file_type)
     path = sphere(tmp_path / "a.vtk", writer, resolution=100)
     assert io.read_case(path).parts
-    with pytest.raises(InputError, match="it is cut short"):
+    with pytest.raises(InputError, match="cut short"):
         io.read_case(cut_short(path, 0.9))
 
 

@@ -35,7 +35,8 @@ addEventListener("load", () => setTimeout(async () => {
   };
   const state = () => ({ clock: all("#clock")[0].value, panels: all("canvas").map(colours) });
   const seen = { faults, text: document.body.innerText, wide: document.documentElement.scrollWidth > innerWidth,
-                 pictures: all("img").map(image => image.naturalWidth), charts: all("svg").length };
+                 pictures: all("img").map(image => image.naturalWidth), charts: all("svg").length,
+                 letters: all("svg text").map(text => text.getBoundingClientRect().height) };
   if (all("#player").length) {
     const slider = all("#frame")[0], rewind = () => { slider.value = 0; slider.oninput(); return state(); };
     seen.rewound = rewind();
@@ -74,7 +75,7 @@ def browse(folder, contents):
     frames = ""
     for name, content in contents.items():
         (folder / f"{name}.html").write_text(content.replace("</head>", PROBE + "</head>"), encoding="utf-8")
-        frames += f'<iframe name="{name}" src="{name}.html" width="800" height="600"></iframe>'
+        frames += f'<iframe name="{name}" src="{name}.html" width="375" height="600"></iframe>'
     (folder / "all.html").write_text(FRAMES + frames)
     options = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--dump-dom"]
     options += ["--virtual-time-budget=3000", f"--user-data-dir={folder / 'profile'}"]
@@ -83,13 +84,14 @@ def browse(folder, contents):
 
 
 @pytest.mark.skipif(not BROWSER, reason="needs Chromium")
-def test_each_page_shows_offline_with_names_as_text_and_the_player_follows_clicks(tmp_path):
+def test_each_page_shows_offline_on_a_phone_with_names_as_text_and_the_player_follows_clicks(tmp_path):
     made = pages()
     seen = browse(tmp_path, {name: content for name, (content, _) in made.items()})
     for name, (_, finding) in made.items():
         page = seen[name]
         assert page["faults"] == [] and not page["wide"] and all(page["pictures"]), name
         assert page["text"].startswith(finding) and NAME in page["text"]
+        assert min(page["letters"], default=10) >= 10, name
         assert __version__ in page["text"].rpartition("Settings")[2]
     assert len(seen["repair"]["pictures"]) >= 3 and len(seen["segmentation"]["pictures"]) == 3
     assert seen["evaluation"]["charts"] == 4

@@ -13,7 +13,7 @@ from ..io.writing import write_table, write_text
 from ..parallel import run_all
 from ..progress import Progress, portion, silent
 from ..report.html import count
-from ..report.study import StudyEntry, study_page
+from ..report.study import StudyEntry, linked_to_index, study_page
 from .cluster import ClusterMap, mapper_for
 from .console import BAD_INPUT, DONE, FAILED, complain, explain, progress_bar, say
 from .processes import process_map
@@ -29,6 +29,7 @@ class CaseSummary:
     columns: dict[str, Any] = field(default_factory=dict)
     page: str = ""  # relative to the output folder
     thumbnail: str = ""
+    scores: dict[str, float] = field(default_factory=dict)  # for the index, which has the lowest first
 
 
 class CaseWork(Protocol):
@@ -72,6 +73,9 @@ class Study:
         summary = {}
         with job.writing(fingerprint, summary) as draft:
             result = write(draft)
+            if depth := result.page.count("/"):  # a case on its own has its page at the top
+                page = (draft / result.page).read_text(encoding="utf-8")
+                write_text(draft / result.page, linked_to_index(page, "../" * depth + INDEX))
             summary.update(vars(result))
         return Outcome(case, result)
 
@@ -119,7 +123,8 @@ class Study:
             case, result = outcome.case, outcome.result
             status = "failed" if outcome.status else "done"
             rows.append({"case": case.name, "status": status, **result.columns, "finding": result.finding})
-            entries.append(StudyEntry(case.name, result.finding, bool(outcome.status), result.page, result.thumbnail))
+            shown = (result.page, result.thumbnail, result.scores)
+            entries.append(StudyEntry(case.name, result.finding, bool(outcome.status), *shown))
         columns = [name for row in rows for name in row if name != "finding"]
         index, keys = self.folder.job(self.command), [self.job(outcome.case).key for outcome in outcomes]
         done = {key for key, outcome in zip(keys, outcomes, strict=True) if not outcome.status}

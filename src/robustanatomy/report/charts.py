@@ -87,7 +87,8 @@ def chart(
     if cursor:
         marks.append(tag("line", y1=TOP, y2=height - BOTTOM, class_="cursor"))
     scale = {"data_offset": x.offset, "data_scale": x.scale}
-    return tag("svg", marks, viewBox=f"0 0 {width} {height}", role="img", aria_label=y_title, **scale)
+    drawing = tag("svg", marks, viewBox=f"0 0 {width} {height}", role="img", aria_label=y_title, **scale)
+    return tag("div", drawing, class_="chart", style=f"--width:{width}px")
 
 
 def legend(curves: Sequence[Curve]) -> Html:

@@ -112,7 +112,8 @@ class Work:
         point, box = self.point_lps and np.array(self.point_lps[0]), self.box_lps and np.array(self.box_lps)
         fit = shape.segment(model, image, self.settings, point_lps=point, box_lps=box, progress=progress)
         segmented = shape.Case(case.name, model.parts, (fit.labels,))
-        scores = shape.compare(segmented, io.read_case(case.reference)) if case.reference else ()
+        reference = io.read_case(case.reference) if case.reference else None
+        scores = shape.compare(segmented, reference) if reference else ()
         modelled = {(part.name, part.value) for part in model.parts}
         overlaps = [score for score in scores if (score.name, score.value) in modelled]
         columns = shape_tables.segmentation_columns(fit, model.parts, overlaps)
@@ -127,9 +128,12 @@ class Work:
             if self.alone:
                 write_table(draft / "summary.csv", [{"case": case.name, **columns, "finding": fit.finding}])
             (draft / page).parent.mkdir(exist_ok=True)
-            write_text(draft / page, segmentation_page(fit, image, model, self.settings, case.name, overlaps))
-            thumbnail = segmentation_views(fit, image, model, THUMBNAIL_SIDE)[0][1]
-            return CaseSummary(fit.finding, columns, page, data_url(thumbnail))
+            write_text(
+                draft / page, segmentation_page(fit, image, model, self.settings, case.name, overlaps, reference)
+            )
+            thumbnail = segmentation_views(fit, image, model, THUMBNAIL_SIDE, reference)[0][1]
+            dice = {"Dice": float(np.mean([overlap.dice for overlap in overlaps]))} if overlaps else {}
+            return CaseSummary(fit.finding, columns, page, data_url(thumbnail), dice | {"Quality": float(fit.quality)})
 
         return write
 

@@ -17,6 +17,7 @@ from ..labels import any_labels
 from ..labels.dicom_labels import is_dicom_labels
 from ..labels.layers import Labels
 from ..labels.mask_files import are_masks_of_parts, read_masks
+from ..labels.part_names import MASK_FOLDER, is_named_as_scan, masks_in, part_names, subject_folder
 from ..mesh.files import read_mesh
 from ..paths import (
     LABEL_WORDS,
@@ -38,7 +39,6 @@ from ..raster.headers import check_same_space
 from ..raster.volumes import read_volume
 from .lists import read_list
 from .part_files import are_parts
-from ..labels.part_names import MASK_FOLDER, is_named_as_scan, masks_in, part_names, subject_folder
 
 SHAPE_SUFFIXES = VOLUME_SUFFIXES + MESH_SUFFIXES
 FORMATS = f"{any_labels.FORMATS} or a mesh (STL, PLY, OBJ, VTK, VTP)"
@@ -77,7 +77,7 @@ def read_case(path: str | Path, image: str | Path | None = None, name: str = "",
         if suffix(path) in MESH_SUFFIXES:
             case = _mesh_case(path, name or stem(path))
         else:
-            case = _label_case(any_labels.read_labels(path, scan and scan.grid), name or stem(path))
+            case = _label_case(any_labels.read_labels(path, scan.grid if scan else None), name or stem(path))
     if image:
         check_same_space(path, Path(image))
     return replace(case if allow_empty else _not_empty(case, path), image=scan)

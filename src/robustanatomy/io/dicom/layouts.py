@@ -53,13 +53,15 @@ def _by_vectors(header: Any, frames: list[Tags]) -> Iterator[Tags]:
     if not listed and "SpacingBetweenSlices" in shared and not shared.keys() & set(TIMING):
         heights = gap_mm * np.arange(len(frames))
     order = np.unique(moments, axis=0, return_inverse=True)[1].ravel()
-    normal = np.cross(*np.reshape(shared.get("ImageOrientationPatient", UPRIGHT), (2, 3)))
+    normal = np.cross(*np.array(shared.get("ImageOrientationPatient", UPRIGHT), float).reshape(2, 3))
     for height, number, view in zip(heights - heights[0], order.tolist(), views.tolist(), strict=True):
         tags = shared | {"view": tuple(view)}
         if moments.any():
             tags |= {"TemporalPositionIndex": number + 1, "whole volume": True}
         if np.ptp(heights):
-            tags["ImagePositionPatient"] = tuple(np.add(shared.get("ImagePositionPatient", 0), height * normal))
+            tags["ImagePositionPatient"] = tuple(
+                np.array(shared.get("ImagePositionPatient", 0), float) + height * normal
+            )
         yield tags
 
 

@@ -5,12 +5,12 @@ from pathlib import Path
 from ...errors import InputError
 from ...geometry import Grid
 from ...geometry.parts import Part
-from .part_names import masks_in, part_names
 from ..paths import VOLUME_SUFFIXES, files_in, reading, suffix
 from ..raster.volumes import read_label_map
 from .dicom_labels import is_dicom_labels, read_dicom_labels
 from .layers import Labels
 from .mask_files import read_masks
+from .part_names import masks_in, part_names
 
 FORMATS = "a label map (NIfTI, NRRD, MetaImage), a .seg.nrrd, a DICOM SEG or RTSTRUCT, a folder of masks"
 

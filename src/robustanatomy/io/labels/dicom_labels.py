@@ -21,8 +21,10 @@ def is_dicom_labels(path: Path) -> bool:
     if not path.is_file() or suffix(path) in VOLUME_SUFFIXES + MESH_SUFFIXES:
         return False
     with suppress(InputError), reading(path, "DICOM"), quietly():
-        header = is_dicom(path) and pydicom.dcmread(path, force=True, specific_tags=["Modality"])
-        return bool(header) and header.get("Modality") in MODALITIES
+        return (
+            is_dicom(path)
+            and pydicom.dcmread(path, force=True, specific_tags=["Modality"]).get("Modality") in MODALITIES
+        )
     return True  # it is damaged, which reading it will say
 
 

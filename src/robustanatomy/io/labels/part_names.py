@@ -32,5 +32,3 @@ def part_names(files: Sequence[Path]) -> list[str]:
             for own in words:
                 del own[end]
     return [" ".join(own) for own in words]
-
-

@@ -10,6 +10,7 @@ from ...geometry import Grid
 from ...geometry.parts import Part
 from ...limits import VOXELS
 from ..dicom.frames import quietly
+from ..paths import DAMAGED
 from .layers import Labels, layered
 from .planes import OFF_PLANE, slice_numbers
 
@@ -34,7 +35,9 @@ def read_structure_set(file: Any, scan: Grid | None) -> Labels:
 
 
 def _outlines(roi: Any) -> Outlines:
-    closed = (one for one in roi.get("ContourSequence", ()) if one.ContourGeometricType in CLOSED)
+    closed = [one for one in roi.get("ContourSequence", ()) if one.ContourGeometricType in CLOSED]
+    if not all(getattr(one.get_item("ContourData"), "value", None) for one in closed):
+        raise InputError("it has an outline without points", DAMAGED)
     # Split by hand, since pydicom would make an object of each number.
     texts = (one.get_item("ContourData").value.strip(b"\0 ").split(b"\\") for one in closed)
     return [np.array(text, float).reshape(-1, 3) for text in texts if len(text) >= 9]

@@ -46,7 +46,11 @@ def _take() -> Any:
         while (process := _idle.pop()).poll() is not None:
             _end(process)
         return process
-    process = subprocess.Popen(
+    return _started()
+
+
+def _started() -> Any:
+    process: Any = subprocess.Popen(
         [sys.executable, "-P", reader_program.__file__],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

@@ -5,12 +5,14 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
 from ...errors import InputError
 from ...geometry import Grid
+from ..paths import DAMAGED
 
 FLOAT_TYPES = {"float32": "float", "float64": "double"}  # NRRD knows the integer types by numpy's names
 
@@ -33,6 +35,9 @@ def read_header(path: Path) -> str:
     with path.open("rb") as file:
         while (line := file.readline(LONGEST_HEADER)).strip() and file.tell() < LONGEST_HEADER:
             lines.append(line.decode(errors="replace").rstrip("\r\n") + "\n")
+    fields = takewhile(lambda line: not re.match("data ?file: LIST", line), lines[1:])
+    if not all(re.match(r"#|[A-Za-z ]+: |.*:=", line) for line in fields):  # ITK crashes on a long line of data
+        raise InputError("it is damaged, cut short or not an NRRD file", DAMAGED)
     return "".join(lines)
 
 
