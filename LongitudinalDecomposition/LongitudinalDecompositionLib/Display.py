@@ -6,12 +6,15 @@ from slicer.i18n import tr as _
 
 from robustanatomy.geometry import Grid
 from robustanatomy.geometry.mesh import Surface, joined
+from robustanatomy.io.cine.from_rasters import slices_first
 from robustanatomy.scene import space, views
 from robustanatomy.scene.meshes import add_model, to_mesh
 from robustanatomy.scene.nodes import OUTPUT, Node, add_node, in_folder
 from robustanatomy.scene.tables import is_shown, show_chart
 from robustanatomy.scene.views import Layout, View
+from robustanatomy.scene.volumes import own_volume
 
+from .Inputs import shownAs
 from .Result import CLIPS, TRANSFORMS, MotionResult
 
 VIEWS = (
@@ -72,9 +75,10 @@ def show(result: MotionResult) -> None:
             if view.node.GetNodeReference(FITTED_TO) is result.proxy(clip):  # keep the user's slice and zoom
                 layers.SetBackgroundVolumeID(result.proxy(clip).GetID())
             else:
-                views.face(view, space.moved(result.grid, space.world_matrix(result.proxy(clip), result.grid)))
+                with slicer.util.NodeModify(view.node):
+                    views.face(view, space.moved(result.grid, space.world_matrix(result.proxy(clip), result.grid)))
+                    view.node.SetNodeReferenceID(FITTED_TO, result.proxy(clip).GetID())
                 views.show_scan(view.slice_logic, result.proxy(clip))
-                view.node.SetNodeReferenceID(FITTED_TO, result.proxy(clip).GetID())
         layers.SetLinkedControl(True)
         layers.SetHotLinkedControl(True)
     overlay, layers = result.get("overlay", "heat"), VIEWS[0].slice_logic.GetSliceCompositeNode()
@@ -92,9 +96,20 @@ def show(result: MotionResult) -> None:
         show_chart(result.charts[0])
 
 
-def isBlank() -> bool:
-    """Whether our layout is shown with nothing in it."""
-    return LAYOUT.shown and not VIEWS[0].slice_logic.GetSliceCompositeNode().GetBackgroundVolumeID()
+def showWaiting(cine: Node) -> None:
+    """Open the layout on the input alone. New views take a second to make, which the job can then use."""
+    volume = shownAs(cine)
+    if volume and not LAYOUT.shown and LAYOUT.show():
+        for view in VIEWS[1:]:
+            views.show_scan(view.slice_logic, None)
+        grid = slices_first(own_volume(volume).grid)[1]
+        views.face(VIEWS[0], space.moved(grid, space.world_matrix(volume, grid)))
+        views.show_scan(VIEWS[0].slice_logic, volume)
+
+
+def isAbandoned() -> bool:
+    """Whether our layout is shown without a result. Its views need not be blank: they pick another volume."""
+    return LAYOUT.shown and not VIEWS[0].node.GetNodeReference(FITTED_TO)
 
 
 def reopened() -> None:

@@ -51,7 +51,7 @@ def readCine(node: Node) -> Source:
         pixels, grid, index = _sequence(cine) if cine.IsA("vtkMRMLSequenceNode") else _multiVolume(cine)
         if len(pixels) < 2:
             raise InputError(_("it holds a single frame"), _("Give a clip of frames through time"))
-    shown = _proxy(node) if node.IsA("vtkMRMLSequenceNode") else node
+    shown = shownAs(node)
     order, grid = slices_first(grid)
     world = space.moved(grid, space.world_matrix(shown, grid))
     known = has_spacing(grid) or not np.allclose(world.spacing_mm, grid.spacing_mm)
@@ -147,6 +147,9 @@ def _browser(proxy: Node | None) -> Node | None:
     return proxy and slicer.modules.sequences.logic().GetFirstBrowserNodeForProxyNode(proxy)
 
 
-def _proxy(sequence: Node) -> Node | None:
-    proxies = (browser.GetProxyNode(sequence) for browser in nodes_of("vtkMRMLSequenceBrowserNode"))
+def shownAs(cine: Node) -> Node | None:
+    """The volume that stands for a clip in the views."""
+    if not cine.IsA("vtkMRMLSequenceNode"):
+        return cine
+    proxies = (browser.GetProxyNode(cine) for browser in nodes_of("vtkMRMLSequenceBrowserNode"))
     return next(filter(None, proxies), None)

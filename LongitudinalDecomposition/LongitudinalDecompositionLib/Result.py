@@ -43,8 +43,9 @@ class MotionResult(Result):
 
     def complete(self, sequences: Mapping[str, tuple[str, Node]]) -> None:
         """Give it a name and a sequence for each role."""
-        for role, (name, sequence) in sequences.items():
-            self.refer(role, self.play(name, sequence, self.reference(f"{role}Still")))
+        with slicer.util.NodeModify(self.browser), slicer.util.NodeModify(self.node):
+            for role, (name, sequence) in sequences.items():
+                self.refer(role, self.play(name, sequence, self.reference(f"{role}Still")))
         self.node.SetSaveWithScene(True)
         if (frame := frameShown(self.reference("input"), self.browser.GetNumberOfItems())) is not None:
             self.browser.SetSelectedItemNumber(frame)

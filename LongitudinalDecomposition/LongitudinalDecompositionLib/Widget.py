@@ -49,7 +49,7 @@ class LongitudinalDecompositionWidget(Panel):
 
     def sceneChanged(self) -> None:
         self.chooseNewest("cine", list(filter(_isInput, nodes_of(*self.ui.cineSelector.nodeTypes))))
-        if Display.isBlank():  # its result has been deleted, or stopped half way
+        if Display.isAbandoned() and not (self.chosen(MotionResult) or self.runner.task):
             if results := MotionResult.all():
                 self._adopt(results[-1])
             else:
@@ -87,10 +87,13 @@ class LongitudinalDecompositionWidget(Panel):
         cine, region = self.parameters.reference("cine"), self.parameters.reference("region")
         keep = self.parameters.settings(CineChoices).keep_overlays
         self.logic.decompose(cine, self.parameters.settings(MotionSettings), region, keepOverlays=keep, run=run)
+        if not self.chosen(MotionResult):
+            Display.showWaiting(cine)
 
     def _adopt(self, result: MotionResult) -> None:
-        Display.show(result)
         self.choose(result)
+        Display.show(result)
+        self.refresh()
 
     def _change(self, result: MotionResult, name: str, value: Any) -> None:
         result.set(name, value)

@@ -21,7 +21,7 @@ from slicer_modules.standin import app
 from slicer_modules.standin.application import QFileDialog
 
 from LongitudinalDecompositionLib import Work
-from LongitudinalDecompositionLib.Display import VIEWS
+from LongitudinalDecompositionLib.Display import LAYOUT, VIEWS
 from LongitudinalDecompositionLib.Result import CLIPS, MotionResult
 from robustanatomy.geometry import Volume
 from robustanatomy.scene.nodes import add_node, nodes_of
@@ -152,6 +152,8 @@ def test_an_error_in_the_child_says_what_to_do(panel):
     click(panel.ui.applyButton)
     wait_until(lambda: panel.ui.applyButton.text == "Apply")
     assert "from 0 to 5" in panel.ui.messageLabel.text and user_nodes() == before
+    app.processEvents()
+    assert not LAYOUT.shown
 
 
 def test_a_child_that_dies_is_reported_and_the_panel_recovers(panel, monkeypatch, caplog):

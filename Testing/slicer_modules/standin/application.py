@@ -103,6 +103,7 @@ class Application:
         self._layout.GetLayoutNode().AddObserver("ModifiedEvent", self._open_views, -1)
         self._open_views()
         scene.AddObserver(scene.NodeAboutToBeRemovedEvent, _remove_item)
+        scene.AddObserver(scene.NodeAboutToBeRemovedEvent, _show_another_volume)
         scene.AddObserver(scene.NodeAddedEvent, self._note_legend)
         scene.AddObserver(scene.EndCloseEvent, lambda *event: self.drawn_legends.clear())
 
@@ -159,6 +160,16 @@ def _remove_item(scene, event, node):
         tree = scene.GetSubjectHierarchyNode()
         if item := tree.GetItemByDataNode(node):
             tree.RemoveItem(item, False, False)
+
+
+@vtk.calldata_type(vtk.VTK_OBJECT)
+def _show_another_volume(scene, event, node):
+    """What a slice view's own selector does when its volume goes."""
+    if node.IsA("vtkMRMLVolumeNode") and not scene.IsClosing():
+        others = [other.GetID() for other in scene.GetNodes() if other.IsA("vtkMRMLVolumeNode") and other is not node]
+        for layers in list(scene.GetNodes()):
+            if others and layers.IsA("vtkMRMLSliceCompositeNode") and layers.GetBackgroundVolumeID() == node.GetID():
+                layers.SetBackgroundVolumeID(others[0])
 
 
 def _add_module(name, **members):

@@ -74,7 +74,8 @@ def in_folder(name: str, beside: Node | None = None, earlier: Iterable[Node] = (
     tree = slicer.mrmlScene.GetSubjectHierarchyNode()
     sibling = tree.GetItemByDataNode(beside) if beside else 0
     folder = tree.CreateFolderItem(tree.GetItemParent(sibling) if sibling else tree.GetSceneItemID(), name)
-    for node in (*added, *earlier):
+    # A folder is deleted in this order, and a sequence that went after its proxy node would replace it.
+    for node in sorted((*earlier, *added), key=lambda node: not node.IsA("vtkMRMLSequenceNode")):
         if node.GetScene() and not node.GetHideFromEditors() and not node.IsA("vtkMRMLSubjectHierarchyNode"):
             tree.CreateItem(folder, node)
     tree.SetItemExpanded(folder, False)

@@ -59,8 +59,6 @@ class Layout:
     def show(self) -> bool:
         """Whether there is a window to show it in."""
         self.register()
-        if (layout := _layout_node()) and not _is_ours(layout):
-            layout.SetAttribute(USERS_LAYOUT, str(layout.GetViewArrangement()))
         return show_layout(self.number)
 
     def _description(self) -> str:
@@ -79,7 +77,10 @@ def show_layout(number: int) -> bool:
     if not (slicer.app.layoutManager() and (layout := _layout_node())):
         return False
     if layout.GetViewArrangement() != number:
-        layout.SetViewArrangement(number)
+        with slicer.util.NodeModify(layout):
+            if not _is_ours(layout):
+                layout.SetAttribute(USERS_LAYOUT, str(layout.GetViewArrangement()))
+            layout.SetViewArrangement(number)
         slicer.app.processEvents()  # new views get their size, which fitting an image to them needs
     return True
 

@@ -17,7 +17,7 @@ from slicer.util import VTKObservationMixin
 from ...errors import InputError
 from ...settings import Option, Settings
 from ..background.runner import Runner
-from ..background.tasks import Run
+from ..background.tasks import Run, Task
 from ..nodes import Node, nodes_of
 from ..records import Record, Result, setting_key
 from ..tables import is_shown, show_chart
@@ -56,7 +56,7 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
         """Bind the controls and add the actions."""
 
     def sceneChanged(self) -> None:
-        """Nodes have come or gone. Called once from the event loop, however many they were."""
+        """Nodes have come or gone, or a job has ended early. Called once from the event loop, however many."""
 
     def setup(self) -> None:
         ScriptedLoadableModuleWidget.setup(self)
@@ -212,14 +212,17 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
             self.refresh()
             self._prepare()
 
+        def run(task: Task) -> None:
+            self.runner.start(task, finished, early)
+            self._running = action
+            self._showProgress("", 0)
+            self.refresh()
+
         def clicked() -> None:
             if self._running:
                 self._stop(_("Stopped. Nothing was changed."))
                 return
-            start(lambda task: self.runner.start(task, finished, early))
-            self._running = action
-            self._showProgress("", 0)
-            self.refresh()
+            start(run)
 
         self.addAction(button, clicked, missing, hint)
         action = self._actions[-1]
@@ -302,11 +305,13 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
     def _failed(self, error: Exception) -> None:
         self.showError(error)
         self.refresh()
+        self._sceneTimer.start()
 
     def _stop(self, message: str) -> None:
         self.runner.stop()
         self.say(message)
         self.refresh()
+        self._sceneTimer.start()
 
     def _sceneBusy(self, *event: Any) -> None:
         """A selector whose node goes away picks another, which must not become the user's choice."""
