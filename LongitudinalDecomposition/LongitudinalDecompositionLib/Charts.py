@@ -24,12 +24,13 @@ def addTimeline(result: MotionResult, summary: Summary) -> None:
 
     y = summary.abnormality
     x, xTitle = _timeAxis(result, len(y))
-    peaks = [event["peak_frame"] for event in result.events]
+    marked = result.events * (2 if len(result.events) == 1 else 1)  # VTK logs an error for a series of one point
+    peaks = [event["peak_frame"] for event in marked]
     curve = add_table(_("{name} abnormality").format(name=name), {"x": x, "y": y})
     cursor = add_table(_("{name} cursor").format(name=name), {"x": [0.0, 0.0], "y": [0.0, float(y.max()) or 1.0]})
     series = [add_series(curve, "x", "y", _("Abnormal motion")), add_series(cursor, "x", "y", _("Frame shown"))]
     if peaks:
-        dots = {"x": x[peaks], "y": y[peaks], "event": [event["description"] for event in result.events]}
+        dots = {"x": x[peaks], "y": y[peaks], "event": [event["description"] for event in marked]}
         table = add_table(_("{name} peaks").format(name=name), dots)
         series.append(add_series(table, "x", "y", _("Events"), dots=True, labels="event"))
     result.add_charts(add_chart(_("Abnormality"), xTitle, _("Largest departure ({unit})").format(unit=unit), series))

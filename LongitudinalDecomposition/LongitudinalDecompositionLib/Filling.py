@@ -66,10 +66,9 @@ def addCarried(
     frames = (set_segments(node, parts, [Volume(layer, grid) for layer in layers]) for layers in labels)
     sequence = yield from make_sequence(result.index, frames)
     with in_folder(name := unique_name(_("{name} carried").format(name=drawing.GetName())), beside=result.node):
-        proxy = add_node("vtkMRMLSegmentationNode", name)  # one that the browser makes logs an error in the Data module
-        proxy.CreateDefaultDisplayNodes()
-        result.refer("carried", *result.carried, result.play(name, sequence, proxy))
+        result.refer("carried", *result.carried, result.play(name, sequence))
         result.browser.SetSaveChanges(sequence, True)  # or corrections in the Segment Editor would be lost
+        proxy = result.browser.GetProxyNode(sequence)
         proxy.GetDisplayNode().SetOpacity2DFill(0.15)
         proxy.SetNodeReferenceID(proxy.GetReferenceImageGeometryReferenceRole(), result.proxy("original").GetID())
         titles = zip(numbered_apart([part.title for part in parts]), ((p.layer, p.value) for p in parts), strict=True)
