@@ -14,6 +14,7 @@ def main(script, name, *arguments):
     module, function = name.split(".")
     try:
         slicer.util.mainWindow().resize(1500, 950)
+        slicer.app.layoutManager().setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
         getattr(import_module(module), function)(*arguments)
     except BaseException:
         traceback.print_exc()

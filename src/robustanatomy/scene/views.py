@@ -121,6 +121,9 @@ def show_in_usual_views(scan: Node) -> bool:
         show_layout(layout.SlicerLayoutFourUpView)
     for view in filter(lambda view: view.slice_logic, USUAL_SLICES):
         if view.slice_logic.GetSliceCompositeNode().GetBackgroundVolumeID() != scan.GetID():
+            if view is USUAL_SLICES[0] and 1 in scan.GetImageData().GetDimensions():  # or it may be seen edge on
+                view.slice_logic.GetSliceCompositeNode().SetBackgroundVolumeID(scan.GetID())
+                view.slice_logic.RotateSliceToLowestVolumeAxes()
             show_scan(view.slice_logic, scan)
     return True
 
