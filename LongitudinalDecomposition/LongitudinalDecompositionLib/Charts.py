@@ -38,14 +38,16 @@ def addTimeline(result: MotionResult, summary: Summary) -> None:
     result.followBrowser()
 
 
-def addCurves(result: MotionResult, title: str, regions: Mapping[str, Curves]) -> None:
+def addCurves(result: MotionResult, title: str, regions: Mapping[str, Curves], zero: int) -> None:
     """One table of the regions' area and strain, and their charts."""
     if not regions:
         return
-    areas = {name: curves["area"] for name, curves in regions.items()}
+    size, power = ("volume", 3) if "volume" in next(iter(regions.values())) else ("area", 2)
+    areas = {name: curves[size] for name, curves in regions.items()}
     (x, xTitle), unit = _timeAxis(result, max(map(len, areas.values()))), result.get("unit")
     strainTitles = {
         "area_change": _("area change"),
+        "volume_change": _("volume change"),
         "stretch": _("stretch"),
         "shortening": _("shortening"),
         "distortion": _("distortion"),
@@ -53,16 +55,18 @@ def addCurves(result: MotionResult, title: str, regions: Mapping[str, Curves]) -
         "circumferential": _("circumferential"),
     }
     strains = {(name, key): curves[key] for name, curves in regions.items() for key in strainTitles if key in curves}
-    columns = {f"{name} area_{unit}2": area for name, area in areas.items()}
+    columns = {f"{name} {size}_{unit}{power}": area for name, area in areas.items()}
     columns |= {f"{name} {key}": values for (name, key), values in strains.items()}
     table = add_table(_("{name} curves").format(name=title), {xTitle: x, **columns})
     for name in regions:
         series = [add_series(table, xTitle, f"{own} {key}", strainTitles[key]) for own, key in strains if own == name]
-        yTitle = _("Change from frame {number} (fraction)").format(number=result.referenceFrame)
+        yTitle = _("Change from frame {number} (fraction)").format(number=zero)
         result.add_charts(add_chart(_("Strain: {name}").format(name=name), xTitle, yTitle, series))
-    series = [add_series(table, xTitle, f"{name} area_{unit}2", name) for name in regions]
-    yTitle = _("Area ({unit}²)").format(unit=unit)
-    result.add_charts(add_chart(_("Area: {name}").format(name=title), xTitle, yTitle, series))
+    series = [add_series(table, xTitle, f"{name} {size}_{unit}{power}", name) for name in regions]
+    heading, yTitle = (
+        (_("Area: {name}"), _("Area ({unit}²)")) if power == 2 else (_("Volume: {name}"), _("Volume ({unit}³)"))
+    )
+    result.add_charts(add_chart(heading.format(name=title), xTitle, yTitle.format(unit=unit), series))
 
 
 def _timeAxis(result: MotionResult, count: int) -> tuple[np.ndarray, str]:

@@ -60,6 +60,7 @@ def addCarried(
     result: MotionResult,
     drawing: Node,
     parts: tuple[Part, ...],
+    zero: int,
     outcome: tuple[np.ndarray, Mapping[tuple[int, int], Curves]],
 ) -> Generator[None, None, Node]:
     (labels, curves), grid, node = outcome, result.grid, slicer.vtkMRMLSegmentationNode()
@@ -72,7 +73,7 @@ def addCarried(
         proxy.GetDisplayNode().SetOpacity2DFill(0.15)
         proxy.SetNodeReferenceID(proxy.GetReferenceImageGeometryReferenceRole(), result.proxy("original").GetID())
         titles = zip(numbered_apart([part.title for part in parts]), ((p.layer, p.value) for p in parts), strict=True)
-        Charts.addCurves(result, name, {title: curves[key] for title, key in titles if key in curves})
+        Charts.addCurves(result, name, {title: curves[key] for title, key in titles if key in curves}, zero)
     return sequence
 
 
@@ -94,7 +95,7 @@ def _begin(name: str, source: Source, summary: Summary) -> MotionResult:
     Display.colourHeatMap(result, "heat", float(summary.abnormality.max()))
     Charts.addTimeline(result, summary)
     if summary.region:
-        Charts.addCurves(result, _("Region"), {_("Region"): summary.region})
+        Charts.addCurves(result, _("Region"), {_("Region"): summary.region}, result.zeroFrame)
     return result
 
 

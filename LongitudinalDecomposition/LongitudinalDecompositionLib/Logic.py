@@ -59,7 +59,7 @@ class LongitudinalDecompositionLogic(ScriptedLoadableModuleLogic):
 
     def mapStrain(self, result: MotionResult, *, run: Run = run_and_wait) -> list[Node]:
         """Sequences of area change, the two principal strains and |mu|."""
-        work = partial(Work.strainMaps, result.tracking())
+        work = partial(Work.strainMaps, result.tracking(), result.zeroFrame)
         return run(Task(work, partial(Filling.addStrainMaps, result), (result.node, result.browser)))
 
     def carry(self, result: MotionResult, drawing: Node, frame: int | None = None, *, run: Run = run_and_wait) -> Node:
@@ -76,6 +76,8 @@ class LongitudinalDecompositionLogic(ScriptedLoadableModuleLogic):
             remedy = _("Give a frame from 0 to {last}").format(last=count - 1)
             raise InputError(_("there is no frame {number}").format(number=frame), remedy)
         parts, layers = drawnOn(drawing, result.grid, result.proxy("original"))
-        fill = partial(Filling.addCarried, result, drawing, parts)
-        work = partial(Work.carry, result.tracking(), layers, frame, result.referenceFrame)
+        chosen = result.settings(motion.MotionSettings).zero_frame
+        zero = frame if chosen is None else chosen
+        fill = partial(Filling.addCarried, result, drawing, parts, zero)
+        work = partial(Work.carry, result.tracking(), layers, frame, zero)
         return run(Task(work, fill, (result.node, result.browser, drawing)))

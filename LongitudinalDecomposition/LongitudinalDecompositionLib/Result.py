@@ -127,6 +127,11 @@ class MotionResult(Result):
             slicer.util.arrayFromTableColumn(cursor, "x")[:] = times[frame] if times else frame
             slicer.util.arrayFromTableColumnModified(cursor, "x")
 
+    @property
+    def zeroFrame(self) -> int:
+        """Of strain. A result that does not name one was measured from its reference frame."""
+        return self.referenceFrame if self.get("zero") is None else self.get("zero")
+
     def tracking(self) -> Tracking:
         """Read back from the transforms, so that it works in a reopened scene too."""
         return Tracking(*fieldsOf(self.part("motion")), self.grid, tuple(self.get("spacing")))

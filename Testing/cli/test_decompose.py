@@ -5,10 +5,12 @@ import pydicom
 import pytest
 from cli_samples import analysis, command, phantom, rows, visible, write_phantom
 from file_samples import IDENTIFIERS, restored, write_dicom_folder, write_itk, write_video
+from motion_samples import sliding_stack
 from PIL import Image, ImageDraw
 
-from robustanatomy import io
-from robustanatomy.geometry import Volume
+from robustanatomy import io, motion
+from robustanatomy.geometry import Grid, Volume
+from robustanatomy.io.outputs.sequences import write_sequence
 
 PLACE = ("l_mm", "p_mm", "s_mm")
 
@@ -78,6 +80,29 @@ def test_unknown_spacing_and_times_are_reported_as_pixels_and_frames(tmp_path):
     assert "spacing is unknown" in (tmp_path / "out/report.html").read_text()
 
 
+def test_a_target_in_a_volume_gets_its_path_range_envelope_and_a_still_clip(tmp_path):
+    frames, target = sliding_stack([0, 1.5, 3, 1.5]).astype(np.float32), np.zeros((28, 40, 44), np.uint8)
+    target[8:13, 15:25, 15:25] = 1
+    cine = motion.Cine(frames, Grid.upright(target.shape, (2.0, 1.5, 1.5)))
+    write_sequence(tmp_path / "a.seq.nrrd", frames, cine)
+    options = ("--labels", write_itk(tmp_path / "t.nrrd", target, cine.grid), "--point", -30, -24, 25, "--ras")
+    out = tmp_path / "out"
+    assert command("decompose", tmp_path / "a.seq.nrrd", "-o", out, *options, "--stabilise", "--strain-maps") == 0
+    label, point = rows(out / "ranges.csv")
+    assert [float(row["range_s_mm"]) for row in (label, point)] == pytest.approx([6, 6], abs=0.2)
+    assert (
+        float(label["envelope_mm3"])
+        == 800 * 4.5
+        == 4.5 * io.read_case(out / "envelope.seg.nrrd").labels[0].voxels.sum()
+    )
+    assert float(rows(out / "trajectories.csv")[6]["s_mm"]) == pytest.approx(31, abs=0.2)
+    assert float(rows(out / "regions.csv")[2]["volume_mm3"]) == pytest.approx(500 * 4.5, rel=0.03)
+    still = io.read_cine(out / "stabilised.seq.nrrd").frames
+    assert still[:, 5:-5].std(axis=0).mean() < 0.1 * frames.std(axis=0).mean()
+    assert {"volume_change.seq.nrrd", "tracking.seq.nrrd"} <= visible(out).keys()
+    assert "frame 0 was taken" in (page := (out / "report.html").read_text()) and "coronal and sagittal" in page
+
+
 def test_a_ring_is_carried_through_a_short_clip_and_measured(tmp_path):
     radius = np.hypot(*(np.indices((64, 64)) - 31.5))[None]
     ring = write_itk(tmp_path / "ring.nrrd", 3 * ((radius > 8) & (radius < 14)).astype(np.uint8), phantom().grid)
@@ -87,7 +112,7 @@ def test_a_ring_is_carried_through_a_short_clip_and_measured(tmp_path):
     assert command("decompose", clip, "-o", out, *options) == 0
     curves = rows(out / "regions.csv")
     assert {row["label"] for row in curves} == {"3"}
-    assert float(curves[0]["circumferential"]) == pytest.approx(0, abs=1e-3)
+    assert float(curves[2]["circumferential"]) == pytest.approx(0, abs=1e-3)
     assert max(abs(float(row["circumferential"])) for row in curves) > 0.05
     assert np.array_equal(io.read_cine(out / "labels.seq.nrrd").frames[2], io.read_volume(ring).voxels)
     assert {"area_change.seq.nrrd", "stretch.seq.nrrd", "distortion.seq.nrrd"} <= visible(out).keys()

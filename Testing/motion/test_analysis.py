@@ -46,8 +46,8 @@ def test_a_stack_runs_slice_by_slice_into_one_result(cine, analysis):
     region = np.ones(frames.shape[1:], bool)
     region[3] = False
     stack = replace(cine, frames=frames, grid=replace(cine.grid, shape=frames.shape[1:]))
-    result = motion.analyse(stack, region=region)
-    assert [part.verdict for part in result.slices] == ["judged", "still", "judged", "still"]
+    result = motion.analyse(stack, motion.MotionSettings(stack="slices"), region=region)
+    assert [part.verdict for part in result.parts] == ["judged", "still", "judged", "still"]
     assert [(event.slice, event.peak_frame, event.position_lps[2]) for event in result.events] == [
         (2, event.peak_frame, 16) for event in analysis.events
     ]
@@ -59,7 +59,7 @@ def test_unknown_units_are_pixels_and_frames_until_the_user_supplies_them(cine):
     known = motion.analyse(bare, motion.MotionSettings(pixel_spacing_mm=2, frame_time_s=0.1))
     assert " at frame " in unknown.finding
     assert " px from " in unknown.finding
-    assert unknown.slices[0].rhythms[0].rate_per_minute is None
+    assert unknown.parts[0].rhythms[0].rate_per_minute is None
     assert " mm from " in known.finding
     assert known.events[0].size == pytest.approx(2 * unknown.events[0].size)
     assert known.events[0].peak_s == pytest.approx(0.1 * unknown.events[0].peak_frame)

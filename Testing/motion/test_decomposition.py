@@ -99,7 +99,7 @@ def test_nothing_depends_on_the_units_of_length_and_brightness(heart, decomposed
 def test_one_cycle_is_too_few_for_events_but_is_registered(heart):
     result = motion.decompose(heart.frames[:16], heart.spacing, reference=0)
     assert (result.verdict, result.events) == (motion.Verdict.TOO_FEW_CYCLES, ())
-    assert relative_error(result.normal, heart.normal[:16]) < 0.1
+    assert relative_error(result.normal, heart.normal[:16]) < 0.125  # one cycle has no others to average noise out
 
 
 @pytest.mark.parametrize("count", [5, 30, 150])

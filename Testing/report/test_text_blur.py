@@ -34,17 +34,18 @@ def finest(first, second):
 
 def views(analysis):
     panels = Panels.of(analysis, Movies.of(analysis))
-    return [panels.draw(panel, frame, 0, (SIDE, SIDE)) for panel in range(3) for frame in (0, 5, 11)]
+    return [panels.draw(panel, frame, 0, SIDE) for panel in range(3) for frame in (0, 5, 11)]
 
 
 @pytest.mark.parametrize(("shade", "opacity"), [(0, 1), (128, 1), (255, 0.2)], ids=["black", "own shade", "faint"])
 def test_no_view_shows_a_name_even_where_the_motion_carries_it(shade, opacity):
     frames, analysis = beating()
-    far = replace(analysis.slices[0], normal=analysis.slices[0].normal + np.float32([0, 14]))
+    normal = analysis.parts[0].normal_motion
+    far = replace(analysis.parts[0], normal_motion=replace(normal, values=normal.values + np.float32([[[14]], [[0]]])))
     clips = [RawClip.flat(lettered(frames, name, (20, 24), shade, opacity)[0], None, None) for name in NAMES]
     clips = [replace(clip, screen=True) for clip in clips]
     for keep in (False, True):
-        pages = [views(replace(analysis, cine=grey_cine(clip, keep), slices=(far,))) for clip in clips]
+        pages = [views(replace(analysis, cine=grey_cine(clip, keep), parts=(far,))) for clip in clips]
         assert (max(map(finest, *pages)) > 20) == keep
 
 

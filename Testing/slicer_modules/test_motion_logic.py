@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import slicer
@@ -85,7 +87,7 @@ def test_colour_and_multivolume_clips_give_the_motion_of_the_grey_sequence():
     nodes = cine_node(frames)[0], cine_node(np.stack([frames] * 3, axis=-1))[0], multi
     grey, colour, multi = (logic.decompose(node, FROM_FIRST) for node in nodes)
     for other in (colour, multi):
-        assert np.allclose(other.tracking().fields, grey.tracking().fields, atol=0.02)
+        assert np.allclose(other.tracking().vectors, grey.tracking().vectors, atol=0.02)
         assert np.allclose(other.get("times"), 0.04 * np.arange(6))
     assert colour.proxy("original").IsA("vtkMRMLVectorVolumeNode")
 
@@ -98,10 +100,11 @@ def test_frame_numbers_are_not_taken_for_seconds(unit, step, seconds):
     assert (None if times is None else times[1]) == pytest.approx(seconds)
 
 
-def test_a_segment_drawn_on_a_later_frame_is_carried_with_its_area_in_the_world():
+@pytest.mark.parametrize("stack", ["slices", "volume"])
+def test_a_segment_drawn_on_a_later_frame_is_carried_with_its_size_in_the_world(stack):
     sequence, volume = cine_node(np.concatenate([sliding_frames()] * 2, axis=1))
     volume.SetAndObserveTransformNodeID(linear_transform(2).GetID())
-    result, labels = logic.decompose(sequence, FROM_FIRST), np.zeros((2, 2, ROWS, COLS), np.uint8)
+    result, labels = logic.decompose(sequence, replace(FROM_FIRST, stack=stack)), np.zeros((2, 2, ROWS, COLS), np.uint8)
     labels[0, 1, 15:25, 20:32], labels[1, :, 12:22, 18:28] = 1, 1
     parts = Part("one", colour=(1, 0, 0)), Part("overlapping", layer=1)
     drawn = add_segmentation("drawn", parts, [Volume(layer, result.grid) for layer in labels])
@@ -113,8 +116,9 @@ def test_a_segment_drawn_on_a_later_frame_is_carried_with_its_area_in_the_world(
     centre = case.labels[0].grid.to_lps(np.argwhere(case.mask(case.parts[0])).mean(axis=0)) * [-1, -1, 1]
     assert np.allclose(centre, shown_at(volume, (25.5 - 2, 19.5 - 1, 1)), atol=0.3)
     table = result.charts[-1].GetNthPlotSeriesNode(0).GetTableNode()
-    for name, pixels in (("one area_mm2", 120), ("overlapping area_mm2", 200)):
-        assert np.allclose(slicer.util.arrayFromTableColumn(table, name), pixels * 0.8 * 1.3 * 4, rtol=0.05)
+    column, pixel = ("area_mm2", 0.8 * 1.3 * 4) if stack == "slices" else ("volume_mm3", 0.8 * 1.3 * 5 * 8)
+    for name, pixels in (("one", 120), ("overlapping", 200)):
+        assert np.allclose(slicer.util.arrayFromTableColumn(table, f"{name} {column}"), pixels * pixel, rtol=0.05)
 
 
 def test_a_double_oblique_stack_is_shown_in_the_plane_of_its_slices():
@@ -128,10 +132,10 @@ def test_a_double_oblique_stack_is_shown_in_the_plane_of_its_slices():
 
 def test_strain_maps_show_a_stretch_where_the_tissue_is():
     cols = np.arange(COLS)
-    field, grid = np.zeros((1, 1, ROWS, COLS, 3), np.float32), Grid.upright((1, ROWS, COLS))
-    field[..., 0] = 6 + np.clip(cols - 20, 0, 4) / 2  # columns 20 to 24 stretch by half, and move to 26 to 32
-    maps = Work.strainMaps(Work.Tracking(field, grid, grid, (1, 1)), silent)
-    assert np.allclose(maps["area_change"][0][0, 0, 5, [22, 29, 36]], [0, 0.5, 0], atol=0.01)
+    field, grid = np.zeros((2, 1, ROWS, COLS, 3), np.float32), Grid.upright((1, ROWS, COLS))
+    field[1, ..., 0] = 6 + np.clip(cols - 20, 0, 4) / 2  # columns 20 to 24 stretch by half, and move to 26 to 32
+    maps = Work.strainMaps(Work.Tracking(field, grid, grid, (1, 1)), 0, silent)
+    assert np.allclose(maps["area_change"][0][1, 0, 5, [22, 29, 36]], [0, 0.5, 0], atol=0.01)
 
 
 def test_a_closed_curve_and_a_box_mark_the_pixels_within_them():

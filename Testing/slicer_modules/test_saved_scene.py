@@ -21,7 +21,7 @@ def test_the_motion_result_of_format_1_still_works(open_panel, tmp_path):
     result = panel.need(MotionResult)
     click(panel.ui.showButton)
     assert panel.ui.MotionSettings_reference.value == 0 and panel.ui.messageLabel.text == ""
-    assert np.allclose(result.tracking().fields[0, :, 12, 14], SHIFTS[:3, ::-1] * (0.8, 1.3), atol=0.25)
+    assert np.allclose(result.tracking().parts()[0][1].field()[:, 12, 14], SHIFTS[:3, ::-1] * (0.8, 1.3), atol=0.25)
     assert len(panel.logic.mapStrain(result)) == 4
     result.export_report(tmp_path / "report.html")
     assert result.finding in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -12,6 +12,7 @@ from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from robustanatomy import io
 from robustanatomy.geometry import Grid
 from robustanatomy.io.outputs import sequences
+from robustanatomy.motion.fields import stacked
 from robustanatomy.report.motion.movies import Movies
 
 RAS = np.array([-1, -1, 1])
@@ -27,14 +28,25 @@ def opened(path, kind):
     return sequence
 
 
-@pytest.fixture(scope="module", params=["tilted", "left-handed stack"])
+@pytest.fixture(scope="module", params=["tilted", "left-handed stack", "volume"])
 def written(request, tmp_path_factory):
     result = analysis()
     if request.param != "tilted":
-        cine, part = result.cine, result.slices[0]
+        cine, part = result.cine, result.parts[0]
         grid = Grid((2, *cine.grid.shape[1:]), cine.grid.index_to_lps * (1, 1, -1, 1))
-        other = replace(part, displacement=-part.displacement, normal=-part.normal, abnormal=-part.abnormal)
-        result = replace(result, cine=replace(cine, frames=cine.frames.repeat(2, 1), grid=grid), slices=(part, other))
+        names = ("motion", "normal_motion", "abnormal_motion")
+        other = replace(
+            part, slice=1, **{name: replace(part.motion, values=-getattr(part, name).values) for name in names}
+        )
+        result = replace(result, cine=replace(cine, frames=cine.frames.repeat(2, 1), grid=grid), parts=(part, other))
+    if request.param == "volume":
+        both = {name: stacked([getattr(own, name) for own in result.parts], tuple(grid.spacing_mm)) for name in names}
+        for own in both.values():
+            own.values[:, 0] = own.values[:, 1] / 2
+        quality = replace(
+            part.quality, match=replace(both["motion"], values=np.ones_like(both["motion"].values[:, :1]))
+        )
+        result = replace(result, parts=(replace(part, slice=None, quality=quality, **both),))
     folder, movies = tmp_path_factory.mktemp("sequences"), vars(Movies.of(result))
     sequences.write_results(folder, result, movies)
     return folder, result, {"original": result.cine.frames, **movies}
@@ -69,7 +81,7 @@ def test_each_transform_moves_the_reference_onto_its_frame(written, name):
     to_parent = opened(folder / f"{name}_transform.seq.nrrd", "Transform").GetNthDataNode(frame).GetTransformToParent()
     places = grid.to_lps(np.argwhere(np.ones(grid.shape)))
     moved = RAS * np.array([to_parent.TransformPoint(place) for place in RAS * places])
-    expected = result.field_lps(name, frame).reshape(-1, 3)
+    expected = result.field_lps(name, slice(frame, frame + 1)).reshape(-1, 3)
     error = np.linalg.norm(moved - places - expected, axis=1)
     assert error.max() < 0.07 * np.abs(result.field_lps(name)).max() < np.abs(expected).max()
 

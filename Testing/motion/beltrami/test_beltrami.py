@@ -27,9 +27,11 @@ def test_the_descriptor_has_a_row_for_each_triangle():
     assert motion.descriptor(np.zeros((100, 100, 2)), (1, 1)).size == 19_602
 
 
-def test_folds_are_the_triangles_where_mu_reaches_one(smooth_field):
+def test_folds_are_the_cells_where_mu_reaches_one(smooth_field):
     field = smooth_field(0, size=14)
-    assert motion.count_folds(field, SPACING) == np.sum(np.abs(motion.descriptor(field, SPACING)) >= 1) > 0
+    mirrored = motion.descriptor(field[:, ::-1] * [1, -1], SPACING)[:, :, ::-1]  # the other two corners of each cell
+    folded = np.abs(np.concatenate([motion.descriptor(field, SPACING), mirrored], axis=1)) >= 1
+    assert motion.count_folds(field, SPACING) == folded.any(axis=1).sum() > 0
 
 
 @pytest.mark.parametrize("seed", range(4))

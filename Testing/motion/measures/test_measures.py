@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from robustanatomy import motion
 
@@ -14,7 +15,7 @@ def field_of(*maps):
 
 def test_strain_is_that_of_the_stretch_however_the_tissue_turns():
     maps = motion.strain_maps(field_of(np.exp(0.6j) * (1.3 * Z.real + 0.8j * Z.imag)), SPACING)
-    for found, truth in zip(vars(maps).values(), (1.3 * 0.8 - 1, 0.3, -0.2, 0.5 / 2.1), strict=True):
+    for found, truth in zip(maps.named().values(), (1.3 * 0.8 - 1, 0.3, -0.2, 0.5 / 2.1), strict=True):
         assert np.allclose(found, truth)
 
 
@@ -56,3 +57,26 @@ def test_labels_and_points_drawn_on_any_frame_follow_the_tissue():
     assert np.allclose(
         motion.carry_points([[20, 44]], 1, field, SPACING)[:, 0], [[20, 40], [20, 44], [18, 36]], atol=0.02
     )
+
+
+def test_strain_in_a_volume_is_that_of_the_stretch_from_the_zero_however_the_tissue_turns():
+    spacing, rng = (3.0, 1.5, 1.0), np.random.default_rng(0)
+    places = np.moveaxis(np.indices((5, 6, 7)), 0, -1)[..., ::-1] * spacing[::-1]
+    before, turns = np.eye(3) + rng.normal(0, 0.1, (3, 3)), Rotation.random(2, random_state=0).as_matrix()
+    after = turns[0] @ np.diag([1.3, 0.9, 0.8]) @ turns[1] @ before
+    maps = motion.strain_maps(places @ after.T - places, spacing, places @ before.T - places).named()
+    truths = {"volume_change": 1.3 * 0.9 * 0.8 - 1, "stretch": 0.3, "shortening": -0.2, "distortion": 0.5 / 2.1}
+    assert maps.keys() == truths.keys()
+    assert all(np.allclose(maps[name], truth, atol=1e-5) for name, truth in truths.items())
+
+
+def test_a_ball_is_carried_and_measured_in_a_volume_by_a_field_on_fewer_nodes():
+    spacing, shape = (2.0, 1.5, 1.0), (21, 25, 41)
+    places = (np.moveaxis(np.indices(shape), 0, -1) - [10, 12, 20]) * spacing
+    field = np.stack([0 * places, -0.2 * places + [4, 0, 0]])[:, ::2, ::4, ::4, ::-1]
+    ball = (np.linalg.norm(places, axis=-1) < 14).astype(np.uint8)
+    truth = np.linalg.norm(places - [4, 0, 0], axis=-1) < 0.8 * 14
+    assert np.sum(motion.carry(ball, 0, field, spacing)[1] != truth) < 0.06 * truth.sum()
+    (curves,) = motion.region_curves(ball, 0, field, spacing)
+    assert curves.volume_change == pytest.approx([0, 0.8**3 - 1], abs=1e-4)
+    assert curves.centre[1] == pytest.approx([12, 12, 20], abs=0.01)

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ..errors import InputError
 from ..settings import Settings
 
 Chosen = TypeVar("Chosen", bound=Settings)
@@ -57,3 +58,12 @@ def add_keep(parser: ArgumentParser) -> None:
 
 def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL.npz", help="A model from build-model.")
+
+
+def lps_points(numbers: list | None, ras: bool) -> list | None:
+    """Typed coordinates as a list of points."""
+    import numpy as np  # here, so that --help need not wait for it
+
+    if numbers and not np.isfinite(numbers).all():
+        raise InputError("the point or box is not made of numbers", "Give millimetres")
+    return numbers and (np.reshape(numbers, (-1, 3)) * ((-1, -1, 1) if ras else 1)).tolist()

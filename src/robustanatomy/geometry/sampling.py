@@ -26,6 +26,11 @@ class Cells:
         self._first = first.astype(np.intp)
         self._first += frames * size
 
+    @property
+    def shares(self) -> list[np.ndarray]:
+        """How far each position is from one voxel to the next, along each axis."""
+        return [share for share, _ in self._axes]
+
     def read(self, images: np.ndarray) -> np.ndarray:
         return self._blend(images.ravel(), 0)
 

@@ -5,12 +5,25 @@ from .beltrami.coefficient import descriptor
 from .beltrami.solver import rebuild
 from .cine import METHODS, Cine, MotionSettings
 from .decomposition import decompose
+from .fields import Motion
+from .measures.stack_maps import stabilised, strain_stack, tracking_stack
 from .measures.strain import region_curves, strain_maps
 from .measures.warping import carry, carry_points, invert, pull_back, warp
 from .phantoms import Phantom, beating_heart, pulsing_disc, sample_cine
+from .quality import Quality
 from .registration.folds import count_folds
-from .registration.pyramid import register
-from .results import CineAnalysis, Decomposition, Event, EventKind, RegionCurves, Rhythm, StrainMaps, Verdict
+from .registration.tracking import register
+from .results import (
+    CineAnalysis,
+    Decomposition,
+    Event,
+    EventKind,
+    RegionCurves,
+    Rhythm,
+    StrainMaps,
+    Trajectory,
+    Verdict,
+)
 
 __all__ = [
     "METHODS",
@@ -19,11 +32,14 @@ __all__ = [
     "Decomposition",
     "Event",
     "EventKind",
+    "Motion",
     "MotionSettings",
     "Phantom",
+    "Quality",
     "RegionCurves",
     "Rhythm",
     "StrainMaps",
+    "Trajectory",
     "Verdict",
     "analyse",
     "beating_heart",
@@ -39,7 +55,10 @@ __all__ = [
     "region_curves",
     "register",
     "sample_cine",
+    "stabilised",
     "strain_maps",
+    "strain_stack",
     "track",
+    "tracking_stack",
     "warp",
 ]

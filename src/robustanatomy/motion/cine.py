@@ -13,7 +13,7 @@ METHODS = ("robust", "paper", "displacement")
 
 @dataclass(frozen=True, eq=False)
 class Cine:
-    """A grey clip of one slice or a stack of them. Tissue moves along rows and columns."""
+    """A grey clip of one slice or a stack of them."""
 
     frames: np.ndarray  # (frames, slices, rows, cols)
     grid: Grid  # of one frame
@@ -21,6 +21,7 @@ class Cine:
     spacing_known: bool = True  # if not, the grid counts pixels
     anatomy: np.ndarray | None = None  # (rows, cols), False on burned-in text and traces; None where all is anatomy
     doubtful: np.ndarray | None = None  # (rows, cols), True where there may be text: analysed, but blurred in reports
+    simultaneous: bool | None = None  # whether a frame's slices show one instant; None where the file does not say
 
 
 @dataclass(frozen=True)
@@ -29,15 +30,16 @@ class MotionSettings(Settings):
         "robust",
         "Method",
         "robust separates noise from events. For comparison, paper is robust PCA of the Beltrami descriptor as"
-        " published, and displacement is robust PCA of the raw motion.",
+        " published, and displacement is robust PCA of the raw motion; both work slice by slice.",
         choices=METHODS,
         advanced=True,
     )
     reference: int | None = setting(
         None,
         "Reference frame",
-        "The frame that motion is measured from, counted from 0. By default, the one most like the others.",
+        "The frame that registration works from, counted from 0. By default, the one most like the others.",
         limits=(0, FRAMES.most - 1),
+        advanced=True,
     )
     pixel_spacing_mm: float | None = setting(
         None,
@@ -54,4 +56,17 @@ class MotionSettings(Settings):
         unit="s",
         limits=(1e-5, 3600),
         advanced=True,
+    )
+    stack: str = setting(
+        "auto",
+        "Stack",
+        "volume follows motion through the slices, and slices treats each by itself. auto takes a stack as a volume,"
+        " unless its slices were acquired one after another without gating.",
+        choices=("auto", "volume", "slices"),
+    )
+    zero_frame: int | None = setting(
+        None,
+        "Zero of strain",
+        "The frame that strain is measured from. By default, that of the labels, or else the resting end of the cycle.",
+        limits=(0, FRAMES.most - 1),
     )

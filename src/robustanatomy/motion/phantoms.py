@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry import Grid
+from ..geometry.separable import blur
 from .cine import Cine
 from .fields import as_field
 from .measures.warping import warp
-from .registration.sampling import blur
 
 VIEW_MM = 96.0
 FRAME_TIME_S = 0.05
@@ -48,7 +48,7 @@ def beating_heart(
     rng = np.random.default_rng(seed)
     pixel_mm, time = VIEW_MM / side, np.arange(frames)
     z = _plane(side + 2 * MARGIN) * pixel_mm
-    grain = blur(rng.standard_normal(z.shape, np.float32), 1.3)
+    grain = blur(rng.standard_normal(z.shape, np.float32), (1.3, 1.3))
     inner, outer = (0.5 - 0.5 * np.tanh((np.abs(z) - radius) / pixel_mm) for radius in WALL_MM)
     anatomy = 0.4 - 0.2 * outer + 0.7 * inner + 0.07 * grain / grain.std()
 

@@ -1,15 +1,19 @@
 """What a motion analysis returns.
 
-A field is (frames, rows, cols, 2), last axis (along columns, along rows), on the reference frame's pixels: tissue at
-x in the reference frame is at x + field[t, x] in frame t. Lengths are in mm, or in pixels where the spacing is unknown.
+Fields are as fields.py describes them. Lengths are in mm, or in pixels where the spacing is unknown.
 """
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from ..geometry import Grid
 from .cine import Cine, MotionSettings
+from .fields import Motion, Spacing, node_spacing
+from .quality import Quality
 
 
 class EventKind(StrEnum):
@@ -31,12 +35,14 @@ class Event:
     first_frame: int
     peak_frame: int
     last_frame: int
-    row: float  # the centre of the tissue that area counts, in the peak frame
+    row: float  # the centre of the tissue that area or volume counts, in the peak frame
     col: float
-    area: float  # of the tissue that moves by at least half of size
+    area: float | None  # of the tissue that moves by at least half of size; None in a volume
     size: float  # the largest departure from the usual motion
     score: float  # in units of the clip's own noise
-    slice: int = 0
+    slice: float = 0
+    volume: float | None = None  # in place of area
+    doubtful: bool = False  # whether tracking failed there
     first_s: float | None = None  # None where the frame times are unknown
     peak_s: float | None = None
     last_s: float | None = None
@@ -61,63 +67,129 @@ class Rhythm:
 
 @dataclass(frozen=True, eq=False)
 class Decomposition:
-    """The motion of one slice."""
+    """The motion of one slice, or of a volume."""
 
     method: str
     verdict: Verdict
     reference: int
-    spacing: tuple[float, float]  # between rows, between columns
-    displacement: np.ndarray  # field: the registration
-    normal: np.ndarray  # field: what repeats
-    abnormal: np.ndarray  # field: what is rare in this clip
+    zero_frame: int  # of strain
+    motion: Motion  # the registration
+    normal_motion: Motion  # what repeats
+    abnormal_motion: Motion  # what is rare in this clip
+    quality: Quality  # how well it was tracked
     abnormality: np.ndarray  # of each frame: the largest abnormal displacement
     remainder: np.ndarray  # of each frame: root mean square of displacement - normal - abnormal
     events: tuple[Event, ...]  # in order of time
     rhythms: tuple[Rhythm, ...]  # fastest first
     rank_before: int  # of the descriptor
     rank_after: int  # of its normal part
-    folds: int  # triangles turned over, in the three fields together
+    folds: int  # cells turned over in the parts; the registration and the robust method's parts have none
+    slice: int | None = None  # of a stack that was analysed slice by slice
+
+    @property
+    def spacing(self) -> Spacing:
+        return self.motion.spacing
+
+    @property
+    def within(self) -> Any:
+        """The index of its place along a cine's slices."""
+        return np.s_[:] if self.slice is None else self.slice
+
+    @cached_property
+    def displacement(self) -> np.ndarray:
+        """The full fields are made on first use."""
+        return self.motion.field()
+
+    @cached_property
+    def normal(self) -> np.ndarray:
+        return self.normal_motion.field()
+
+    @cached_property
+    def abnormal(self) -> np.ndarray:
+        return self.abnormal_motion.field()
+
+    def motion_of(self, name: str) -> Motion:
+        return {"displacement": self.motion, "normal": self.normal_motion, "abnormal": self.abnormal_motion}[name]
 
 
 @dataclass(frozen=True, eq=False)
 class StrainMaps:
-    """Deformation from the reference frame, as fractions, each (..., rows, cols) on the reference frame's pixels."""
+    """Deformation as fractions, each on the reference frame's voxels."""
 
-    area_change: np.ndarray
-    stretch: np.ndarray  # the larger principal (engineering) strain
-    shortening: np.ndarray  # the smaller one
-    distortion: np.ndarray  # |mu|
+    area_change: np.ndarray | None  # in a slice
+    volume_change: np.ndarray | None  # in a volume
+    stretch: np.ndarray  # the largest principal (engineering) strain
+    shortening: np.ndarray  # the smallest
+    distortion: np.ndarray  # the difference of those two lengths over their sum, which in a slice is |mu|
+
+    def named(self) -> dict[str, np.ndarray]:
+        """The four that there are."""
+        return {name: values for name, values in vars(self).items() if values is not None}
 
 
 @dataclass(frozen=True, eq=False)
 class RegionCurves:
-    """One region of one slice through time. Each curve is (frames,); strains are means over the region."""
+    """One region of a slice or a volume through time. Each curve is (frames,); strains are means over the region."""
 
-    slice: int
     label: int  # 0 for the whole analysed region, where no labels were given
-    area: np.ndarray
-    area_change: np.ndarray
+    area: np.ndarray | None  # in a slice
+    area_change: np.ndarray | None
+    volume: np.ndarray | None  # in a volume
+    volume_change: np.ndarray | None
     stretch: np.ndarray
     shortening: np.ndarray
     distortion: np.ndarray
-    radial: np.ndarray | None  # for a ring-shaped label only
+    radial: np.ndarray | None  # for a label that is a ring in its slices
     circumferential: np.ndarray | None
+    centre: np.ndarray  # (frames, axes), as indices
+    doubtful: np.ndarray  # where the region was not followed
+    slice: int | None = None
+
+    @property
+    def size(self) -> np.ndarray:
+        """The area or the volume."""
+        return np.asarray(self.volume if self.area is None else self.area)
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectory:
+    """The path of a point, or of a label's centre."""
+
+    name: str
+    positions_lps: np.ndarray  # (frames, 3)
+    doubtful: np.ndarray  # (frames,)
+    label: int | None = None
+
+    @property
+    def range_lps(self) -> np.ndarray:
+        """From end to end along each of the patient's axes."""
+        return np.ptp(self.positions_lps, axis=0)
 
 
 @dataclass(frozen=True, eq=False)
 class CineAnalysis:
-    """All slices of a clip, measured from one reference frame."""
+    """A whole clip, measured from one reference frame."""
 
     cine: Cine  # with the spacing and frame time of the settings applied
     settings: MotionSettings
-    slices: tuple[Decomposition, ...]
-    events: tuple[Event, ...]  # of all slices, in order of time
+    parts: tuple[Decomposition, ...]  # one volume, or each slice
     curves: tuple[RegionCurves, ...]
-    labels: np.ndarray | None  # (frames, slices, rows, cols): the given labels, carried through the clip
+    labels: np.ndarray | None = None  # (frames, slices, rows, cols): the given labels, carried through the clip
+    trajectories: tuple[Trajectory, ...] = ()
+    notes: tuple[str, ...] = ()  # sentences on what was assumed
+
+    @property
+    def is_volume(self) -> bool:
+        return self.parts[0].slice is None
 
     @property
     def reference(self) -> int:
-        return self.slices[0].reference
+        return self.parts[0].reference
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        """Of all slices, in order of time."""
+        return tuple(sorted((event for part in self.parts for event in part.events), key=lambda one: one.peak_frame))
 
     @property
     def length_unit(self) -> str:
@@ -125,28 +197,67 @@ class CineAnalysis:
 
     @property
     def verdict(self) -> Verdict:
-        verdicts = {part.verdict for part in self.slices}
+        verdicts = {part.verdict for part in self.parts}
         return next(verdict for verdict in Verdict if verdict in verdicts)
 
     @property
+    def doubtful(self) -> np.ndarray:
+        """Of each frame: whether tracking failed in any slice, label or point."""
+        return np.any(
+            [part.quality.doubtful for part in self.parts] + [one.doubtful for one in self.trajectories], axis=0
+        )
+
+    @property
     def finding(self) -> str:
-        """The outcome in one sentence."""
+        """The outcome in a sentence, and what it rests on that the user has to know."""
+        failed, count = int(self.doubtful.sum()), len(self.cine.frames)
+        doubt = (
+            f"Tracking failed, or could not be confirmed, in {failed} of {count} frames; their numbers are doubtful."
+        )
+        return " ".join([self._outcome(), *[doubt] * (failed > 0), *self.notes])
+
+    @property
+    def fine_grid(self) -> Grid:
+        """The clip's own, unless its voxels are far finer than the motion."""
+        return self.node_grid(self.parts[0].motion.fine_nodes)
+
+    def part_at(self, slice_index: float) -> Decomposition:
+        return self.parts[int(np.clip(round(slice_index), 0, len(self.parts) - 1))]
+
+    def envelope(self, label: int) -> np.ndarray:
+        """(slices, rows, cols): the voxels that a label covers in any frame."""
+        swept = np.zeros(self.cine.grid.shape, bool)
+        for frame in () if self.labels is None else self.labels:
+            swept |= frame == label
+        return swept
+
+    def transform_grid(self, name: str) -> Grid:
+        """The fewest nodes that hold the field "displacement", "normal" or "abnormal" closely."""
+        nodes = np.max([part.motion_of(name).nodes for part in self.parts], axis=0).tolist()
+        return self.node_grid(tuple(nodes))
+
+    def node_grid(self, nodes: tuple[int, ...]) -> Grid:
+        """Nodes that span the clip: so many along rows and columns and, in a volume, along the slices."""
+        grid = self.cine.grid
+        shape = (*grid.shape[: 3 - len(nodes)], *nodes)
+        return Grid(shape, grid.index_to_lps * (*node_spacing(shape, grid.shape, (1, 1, 1))[::-1], 1))
+
+    def field_lps(self, name: str, frames: slice = slice(None), grid: Grid | None = None) -> np.ndarray:
+        """A field as patient-space vectors (frames, slices, rows, cols, 3), on the clip's voxels or on a node grid."""
+        axes = len(self.parts[0].spacing)
+        shape, steps = (grid or self.cine.grid).shape, self.cine.grid.index_to_lps[:3, :axes]
+        fields = np.stack([part.motion_of(name)[frames].field(shape[-axes:]) for part in self.parts], axis=1)
+        return fields.reshape(-1, *shape, axes) @ (steps / np.linalg.norm(steps, axis=0)).T.astype(np.float32)
+
+    def _outcome(self) -> str:
         if self.verdict is Verdict.STILL:
             return "No motion stands out from the noise in this clip."
         if self.verdict is Verdict.TOO_FEW_CYCLES:
             return "This clip has too few cycles for anything to be rare; its motion and strain were measured."
-        frames = f"{len(self.cine.frames)} frames"
-        if not self.events:
+        frames, events = f"{len(self.cine.frames)} frames", self.events
+        if not events:
             return f"No rare motion in {frames}."
-        top = max(self.events, key=lambda event: event.score)
+        top = max(events, key=lambda event: event.score)
         when = f"frame {top.peak_frame}" if top.peak_s is None else f"{top.peak_s:.1f} s"
-        which = (
-            f"One event in {frames}" if len(self.events) == 1 else f"{len(self.events)} events in {frames}; clearest"
-        )
+        which = f"One event in {frames}" if len(events) == 1 else f"{len(events)} events in {frames}; clearest"
         return f"{which}: {top.description} at {when}, {top.size:.1f} {self.length_unit} from the usual."
-
-    def field_lps(self, name: str, frames: int | slice = slice(None)) -> np.ndarray:
-        """The field "displacement", "normal" or "abnormal" as patient-space vectors, (..., slices, rows, cols, 3)."""
-        axes = self.cine.grid.index_to_lps[:3, :2]
-        directions = (axes / np.linalg.norm(axes, axis=0)).T.astype(np.float32)
-        return np.stack([getattr(part, name)[frames] for part in self.slices], axis=-4) @ directions

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from ... import io, motion
-from ...errors import InputError
 from ...io.cases.globs import joined_folders
 from ...io.cine.reading import clips_in
 from ...io.outputs import motion_tables, sequences
@@ -17,10 +18,10 @@ from ...progress import Progress, portion
 from ...report.html import count, described
 from ...report.motion.movies import Movies
 from ...report.motion.page import motion_page, motion_picture
-from ...report.motion.player import Panels
+from ...report.motion.panels import Panels
 from ...report.pictures import data_url
 from ..inputs import find_inputs
-from ..options import add_output, add_scheduler, add_settings, settings_from
+from ..options import add_output, add_scheduler, add_settings, lps_points, settings_from
 from ..study import CaseSummary, Study
 
 EXAMPLE = "heart.seq.nrrd -o heart_motion"
@@ -35,8 +36,12 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--region", type=Path, metavar="FILE", help="A label map or picture: only what it marks is analysed.")
     add("--labels", type=Path, metavar="FILE", help="Labels on one frame, to carry through the clip and measure.")
-    add("--label-frame", type=int, metavar="N", help="The frame that the labels were drawn on, counted from 0.")
-    add("--strain-maps", action="store_true", help="Also write sequences of area change, principal strain and |mu|.")
+    text = "A point to follow, in LPS mm; give it again for each further one."
+    add("--point", nargs=3, type=float, action="append", metavar=("X", "Y", "Z"), help=text)
+    add("--ras", action="store_true", help="The points are RAS, as Slicer shows coordinates.")
+    add("--label-frame", type=int, metavar="N", help="The frame that the labels and points lie on. By default, 0.")
+    add("--stabilise", action="store_true", help="Also write the clip with its motion taken out.")
+    add("--strain-maps", action="store_true", help="Also write sequences of size change, strain and distortion.")
     add("--no-sequences", action="store_true", help="Write the tables and the report alone, which take little room.")
     add_scheduler(parser)
     add_settings(parser, motion.MotionSettings)
@@ -51,6 +56,8 @@ def run(arguments: Namespace) -> int:
         arguments.region and arguments.region.absolute(),
         arguments.labels and arguments.labels.absolute(),
         arguments.label_frame,
+        lps_points(arguments.point, arguments.ras),
+        arguments.stabilise,
         arguments.strain_maps,
         with_sequences=not arguments.no_sequences,
         own_folders=len(cases) > 1,
@@ -64,6 +71,8 @@ def run(arguments: Namespace) -> int:
     finding = f"{found} {count(len(done), 'analysed clip')}."
     if unjudged := sum(columns["verdict"] != motion.Verdict.JUDGED for columns in done):
         finding += f" {unjudged} had too few cycles or no motion."
+    if doubted := sum(columns["doubtful_frames"] > 0 for columns in done):
+        finding += f" Tracking is doubtful in some frames of {doubted}."
     return study.close(outcomes, finding, f"Motion study of {len(cases)} clips", described(work.settings))
 
 
@@ -74,6 +83,8 @@ class Work:
     region: Path | None
     labels: Path | None
     label_frame: int | None
+    points_lps: list | None
+    stabilise: bool
     strain_maps: bool
     with_sequences: bool
     own_folders: bool
@@ -92,13 +103,16 @@ class Work:
 
         def write(draft: Path) -> CaseSummary:
             progress(f"Writing {case.name}", 0.8)
-            folder, movies = (draft / page).parent, Movies.of(analysis)
+            folder = (draft / page).parent
             folder.mkdir(exist_ok=True)
             motion_tables.write_all(folder, analysis)
-            if self.with_sequences:
-                sequences.write_results(folder, analysis, vars(movies))
+            if self.stabilise:
+                sequences.write_sequence(folder / "stabilised.seq.nrrd", motion.stabilised(analysis), analysis.cine)
             if self.strain_maps:
                 sequences.write_strain_maps(folder, analysis)
+            movies = Movies.of(analysis)
+            if self.with_sequences:
+                sequences.write_results(folder, analysis, vars(movies))
             panels = Panels.of(analysis, movies)
             write_text(draft / page, motion_page(analysis, case.name, panels))
             picture = motion_picture(panels)
@@ -113,9 +127,10 @@ class Work:
         for drawn in filter(None, self.other_inputs(case)):
             check_same_space(case.path, drawn)
         region = io.read_cine_labels(self.region, cine)[0] != 0 if self.region else None
-        labels, frame = None, None
+        labels, frame = None, self.label_frame
         if path := case.reference or self.labels:
             labels, frame = io.read_cine_labels(path, cine, self.label_frame)
-            if frame is None:
-                raise InputError("it does not say which frame it was drawn on", "Give --label-frame", path)
-        return motion.analyse(cine, self.settings, region=region, labels=labels, label_frame=frame, progress=progress)
+        points = None if self.points_lps is None else np.array(self.points_lps)
+        return motion.analyse(
+            cine, self.settings, region=region, labels=labels, label_frame=frame, points_lps=points, progress=progress
+        )

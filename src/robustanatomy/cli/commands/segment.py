@@ -22,7 +22,7 @@ from ...report.html import count, described
 from ...report.pictures import data_url
 from ...report.shape.segmentation import segmentation_page, segmentation_views
 from ..inputs import find_inputs
-from ..options import add_model, add_output, add_scheduler, add_settings, settings_from
+from ..options import add_model, add_output, add_scheduler, add_settings, lps_points, settings_from
 from ..study import CaseSummary, Study
 
 EXAMPLE = "kidney.npz new_scans/ -o segmented"
@@ -61,8 +61,8 @@ def run(arguments: Namespace) -> int:
         arguments.model.absolute(),
         folder.fingerprint([arguments.model]),
         settings_from(arguments, shape.SegmentationSettings),
-        _to_lps(arguments.point, arguments.ras),
-        _to_lps(arguments.box, arguments.ras),
+        lps_points(arguments.point, arguments.ras),
+        lps_points(arguments.box, arguments.ras),
         arguments.series,
         arguments.surfaces,
         alone=len(cases) == 1,
@@ -76,12 +76,6 @@ def run(arguments: Namespace) -> int:
     if dice := [value for columns in done for name, value in columns.items() if name.startswith("dice ")]:
         finding += f" Mean Dice against the references: {np.mean(dice):.3f}."
     return study.close(outcomes, finding, f"Segmentation study of {len(cases)} scans", described(work.settings))
-
-
-def _to_lps(numbers: list[float] | None, ras: bool) -> list | None:
-    if numbers and not np.isfinite(numbers).all():
-        raise InputError("the point or box is not made of numbers", "Give millimetres")
-    return numbers and (np.reshape(numbers, (-1, 3)) * ((-1, -1, 1) if ras else 1)).tolist()
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,9 @@ def grey_cine(clip: RawClip, keep_overlays: bool = False) -> Cine:
             anatomy, doubtful = _anatomy(clip.pixels[:, frames.shape[1] // 2], text, clip.picture), text.possible
     if anatomy is not None:
         frames = np.where(anatomy, frames, np.nanmin(frames))
-    return Cine(np.ascontiguousarray(frames), clip.grid, clip.times_s, clip.spacing_known, anatomy, doubtful)
+    return Cine(
+        np.ascontiguousarray(frames), clip.grid, clip.times_s, clip.spacing_known, anatomy, doubtful, clip.simultaneous
+    )
 
 
 def to_grey(pixels: np.ndarray) -> np.ndarray:

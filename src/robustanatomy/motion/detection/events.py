@@ -1,10 +1,11 @@
 """When, where and how large: rare motion and odd cycles described as events."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..registration.pyramid import Registration
+from ..fields import Motion, lengths
+from ..registration.tracking import Registration
 from ..results import Event, EventKind, Rhythm
 from .normal_motion import Burst
 from .odd_cycles import odd_cycles
@@ -16,12 +17,12 @@ ACTIVE_SHARE = 0.12  # of its peak: a local event lasts while it is at least thi
 @dataclass(frozen=True, eq=False)
 class Describer:
     registration: Registration
-    displacement: np.ndarray
+    motion: Motion
 
-    def local(self, first_frame: int, field: np.ndarray, score: float) -> Event:
+    def local(self, first_frame: int, field: Motion, score: float) -> Event:
         """field is the event's own motion, from first_frame on."""
         size = self._size(field)
-        course = size.max(axis=(1, 2))
+        course = size.reshape(len(size), -1).max(axis=1)
         peak = int(course.argmax())
         active = first_frame + np.flatnonzero(course >= ACTIVE_SHARE * course[peak])
         frames = int(active[0]), first_frame + peak, int(active[-1])
@@ -40,14 +41,14 @@ class Describer:
             motion = np.zeros((stop - start, *group[0].motion.shape[1:]), np.float32)
             for each in group:
                 motion[each.frames.start - start : each.frames.stop - start] += each.motion
-            events.append(self.local(start, self.registration.field(motion), max(each.score for each in group)))
+            events.append(self.local(start, self.registration.motion(motion), max(each.score for each in group)))
         return events
 
     def cycles(self, oscillation: Oscillation, times_s: np.ndarray | None) -> tuple[Rhythm, list[Event]]:
         """A rhythm and its odd cycles, which are placed where the rhythm moves tissue most."""
         course = oscillation.course.astype(np.float32)
         pattern = np.tensordot(course / (course @ course), self.registration.steady, axes=1)
-        unit = self._size(self.registration.field(pattern[None] * course.std()))[0] / course.std()
+        unit = self._size(replace(self.motion, values=pattern[None]))[0]
         events = [
             self._event(
                 odd.kind,
@@ -60,22 +61,24 @@ class Describer:
         ]
         return oscillation.rhythm(float(unit.max())), events
 
-    def _size(self, field: np.ndarray) -> np.ndarray:
-        return np.hypot(field[..., 0], field[..., 1]) * self.registration.watched_pixels
+    def _size(self, motion: Motion) -> np.ndarray:
+        return lengths(motion.at(self.registration.level.shape)) * self.registration.watched_voxels
 
     def _event(self, kind: EventKind, text: str, frames: tuple[int, int, int], size: np.ndarray, score: float) -> Event:
-        spacing = np.array(self.registration.spacing)
-        excess = size - size.max() / 2
+        level, excess = self.registration.level, size - size.max() / 2
         core = excess >= 0
-        moved = np.argwhere(core) + self.displacement[frames[1]][core, ::-1] / spacing
-        row, col = np.average(moved, axis=0, weights=excess[core] + 1e-12).tolist()
-        return Event(kind, text, *frames, row, col, float(core.sum() * spacing.prod()), float(size.max()), score)
+        moved = np.argwhere(core) * level.spacing + self.motion[[frames[1]]].at(level.shape)[0][:, core].T
+        *depth, row, col = (np.average(moved, axis=0, weights=excess[core] + 1e-12) / self.motion.spacing).tolist()
+        extent = float(core.sum() * level.spacing.prod())
+        doubtful = bool(self.registration.quality.doubtful_in(core.astype(np.float32))[frames[1]])
+        event = Event(kind, text, *frames, row, col, extent, float(size.max()), score, doubtful=doubtful)
+        return replace(event, slice=depth[0], area=None, volume=extent) if depth else event
 
 
 def _adjacent(one: Burst, other: Burst, period: float) -> bool:
     gap = max(one.frames.start, other.frames.start) - min(one.frames.stop, other.frames.stop)
     if gap > period:
         return False
-    mine, theirs = (np.hypot(burst.motion[:, 0], burst.motion[:, 1]).max(axis=0) for burst in (one, other))
+    mine, theirs = (lengths(burst.motion).max(axis=0) for burst in (one, other))
     share = 0.1 if gap < 0 else 0.5  # simultaneous pieces need only touch
     return bool(((mine > share * mine.max()) & (theirs > share * theirs.max())).any())

@@ -5,7 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from ..registration.pyramid import Registration
+from ..fields import lengths
+from ..registration.tracking import Registration
 from .evidence import evidence
 
 USUAL_SCORE = 4.0  # a peer above it may hold the same event again, and is no witness
@@ -19,7 +20,7 @@ NEAR_MISS_SURPRISE, NEAR_MISS_EVIDENCE = 4.5, 1.6
 NEAR_MISSES_TRIED = 100
 RISE_PER_NEAR_MISS = 1.6  # of the least surprise, with the logarithm of their number: the errors' tail is exponential
 
-Peak = tuple[int, int, int]  # frame, knot row, knot column
+Peak = tuple[int, ...]  # a frame and a knot
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,22 +66,22 @@ def _least_surprise(near_misses: int) -> float:
 def _peaks(scores: np.ndarray, least: float) -> list[Peak]:
     """Local maxima above least, highest first."""
     places = np.argwhere(scores > least)
-    around = np.clip(places[:, None] + np.argwhere(np.ones((3, 3, 3))) - 1, 0, np.array(scores.shape) - 1)
+    around = np.clip(places[:, None] + np.argwhere(np.ones((3,) * scores.ndim)) - 1, 0, np.array(scores.shape) - 1)
     heights = scores[*places.T]
     highest = heights >= scores[*np.moveaxis(around, -1, 0)].max(axis=1)
-    return [(frame, row, col) for frame, row, col in places[highest][np.argsort(-heights[highest])].tolist()]
+    return [tuple(place) for place in places[highest][np.argsort(-heights[highest])].tolist()]
 
 
 def _extent(smooth: np.ndarray, scores: np.ndarray, peak: Peak, reach: int) -> tuple[slice, np.ndarray]:
     """The frames of the event that has this peak, and its knots in each, with a margin for its tails."""
     from scipy import ndimage
 
-    frame, row, col = peak
+    frame, *knot = peak
     start = max(0, frame - reach)
     near = slice(start, frame + reach + 1)
-    size = np.hypot(smooth[near, 0], smooth[near, 1])
-    labels, _ = ndimage.label((scores[near] > EDGE_SCORE) & (size >= EDGE_SHARE * size[frame - start, row, col]))
-    core = labels == labels[frame - start, row, col]
-    active = np.flatnonzero(core.any(axis=(1, 2)))
+    size = lengths(smooth[near])
+    labels, _ = ndimage.label((scores[near] > EDGE_SCORE) & (size >= EDGE_SHARE * size[frame - start, *knot]))
+    core = labels == labels[frame - start, *knot]
+    active = np.flatnonzero(core.reshape(len(core), -1).any(axis=1))
     own = slice(max(0, active[0] - 1), min(len(core), active[-1] + 2))
     return slice(int(start + own.start), int(start + own.stop)), ndimage.maximum_filter(core[own], 3)

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..registration.modes import MOST_MODES, Modes, explained, recurs
-from ..registration.pyramid import Registration
-from ..registration.sampling import blur
+from ..registration.tracking import Registration
 from .local_events import Place, find_places
 from .surprise import find_peers, pooled, surprise
 
@@ -20,7 +19,6 @@ LEAST_REACH = 0.3  # a mode that stays under this share of its peak in most cycl
 TRUSTED_SCORE = 2.0  # deviations; a larger residual counts less and less in the next fit
 REFIT_RANKS = (2, 4, 8, 16)  # of the modes without the events, each of which gives back more of what they had absorbed
 STRONG_PATTERN = 0.3  # of an event's first pattern; weaker ones are noise
-REMEASURING_STEPS = 1
 FAINT_SCORE = 7.0  # an event of this score is smoothed over one knot, and a clearer one over less
 
 
@@ -49,9 +47,9 @@ def split(registration: Registration, period: float) -> Split:
             coarse = normal
         peers = find_peers(state, period)
         residual = motion - normal
-        smooth = pooled(residual)
-        scores = surprise(smooth, peers) * registration.watched
-        trust = blur(TRUSTED_SCORE**2 / np.maximum(scores**2, TRUSTED_SCORE**2), 0.7)
+        smooth = pooled(residual, registration.level)
+        scores = surprise(smooth, peers, registration.level) * registration.watched
+        trust = registration.level.widened(TRUSTED_SCORE**2 / np.maximum(scores**2, TRUSTED_SCORE**2), 0.7)
         trusted = normal + residual * trust[:, None]
 
     places = find_places(registration, normal, peers, smooth, scores, period)
@@ -74,7 +72,7 @@ def _fit(
     motion: np.ndarray, registration: Registration, period: float, rank: int, modes_seen: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The motion that its recurring modes explain, and each frame's scores in them."""
-    modes = Modes.of(motion, registration.level.texture, modes_seen)
+    modes = Modes.of(motion, registration.texture, modes_seen)
     kept = np.flatnonzero(modes.strong & recurs(modes.courses, period, LEAST_REACH))[:rank]
     return explained(motion, modes.courses[:, kept]), modes.courses[:, kept] * modes.strengths[kept]
 
@@ -82,9 +80,8 @@ def _fit(
 def _burst(place: Place, registration: Registration, normal: np.ndarray) -> Burst:
     # The registration's penalty flattens a narrow bulge, so these frames get a few steps more without it.
     level, measured = registration.level, registration.measured[place.frames]
-    sampler = level.sampler(registration.clip.standardised(place.frames))
-    residual = level.improve(sampler, measured, REMEASURING_STEPS, granted=measured) - normal[place.frames]
-    matrix = (blur(residual, FAINT_SCORE / place.score) * place.knots[:, None]).reshape(len(residual), -1)
+    residual = measured + registration.unflattened(place.frames) - normal[place.frames]
+    matrix = (level.widened(residual, FAINT_SCORE / place.score) * place.knots[:, None]).reshape(len(residual), -1)
     # An event is a few patterns that swell and fade; noise is many.
     energies, courses = np.linalg.eigh(matrix @ matrix.T)
     courses = courses[:, energies >= STRONG_PATTERN**2 * energies[-1]]

@@ -21,6 +21,7 @@ STEADY_REACH = 0.6  # the ringing after one odd cycle dies down faster than this
 FULL_SWING = 0.45  # of the usual swing: a turn after this much always counts
 FAINT_SWING = 0.12  # a turn after this much counts where a cycle would be missing without it
 HARMONIC_RISE = 3.0  # no harmonic has this many times the power of the one before
+CLEAR_SKEW = 0.3  # breathing that rests for a third of its cycle has about 0.5
 PHASE_HARMONICS = 6  # and no more than there are cycles, or they could fit any faster rhythm
 
 
@@ -222,3 +223,14 @@ def _turns(course: np.ndarray, least: float) -> np.ndarray:
             turns.append(high)
             rising, low = False, frame
     return np.array([*turns, high if rising else low])
+
+
+def resting_frame(rhythms: tuple[Rhythm, ...], course: np.ndarray) -> int:
+    """The frame nearest to every rhythm's rest. Without a rhythm, course is that of the clip's main mode."""
+    if rhythms:
+        return int(np.sum([np.abs(rhythm.excursion) for rhythm in rhythms], axis=0).argmin())
+    if abs(course[-1] - course[0]) > np.ptp(course) / 2:  # not a whole cycle
+        return 0
+    # Motion lingers at rest. Where it hardly does, gating starts there.
+    skew = np.mean((course - course.mean()) ** 3) / (course.std() ** 3 + 1e-30)
+    return int(np.argmin(course * (skew + CLEAR_SKEW * np.sign(course.mean() - course[0]))))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...parallel import batches
-from ..registration.sampling import blur
+from ..registration.level import PyramidLevel
 
 PEERS = 12  # frames of other cycles that stand for "the same phase"
 PEER_CYCLES = 20  # either way, so that the search is linear in the length of the clip
@@ -27,8 +27,8 @@ def find_peers(scores: np.ndarray, period: float) -> np.ndarray:
     return np.concatenate(peers)
 
 
-def pooled(residual: np.ndarray) -> np.ndarray:
-    smooth = blur(residual, POOLING_KNOTS)
+def pooled(residual: np.ndarray, level: PyramidLevel) -> np.ndarray:
+    smooth = level.widened(residual, POOLING_KNOTS)
     result = 2 * smooth
     result[1:] += smooth[:-1]
     result[:-1] += smooth[1:]
@@ -36,24 +36,25 @@ def pooled(residual: np.ndarray) -> np.ndarray:
     return result
 
 
-def surprise(residual: np.ndarray, peers: np.ndarray) -> np.ndarray:
-    """A pooled residual (frames, 2, knot rows, knot cols) in deviations: (frames, knot rows, knot cols)."""
+def surprise(residual: np.ndarray, peers: np.ndarray, level: PyramidLevel) -> np.ndarray:
+    """A pooled residual (frames, axes, *knots) in deviations: (frames, *knots)."""
     from scipy import sparse
 
-    x, y = residual[:, 0], residual[:, 1]
-    xx, xy, yy = x * x, x * y, y * y
-    power = xx + yy
-    ordinary = ORDINARY * (np.median(power[:: 1 + len(power) // 100], axis=0) + LEAST_NOISE_PIXELS**2)
+    axes, least = residual.shape[1], (LEAST_NOISE_PIXELS * level.size) ** 2
+    power = np.einsum("fa...,fa...->f...", residual, residual)
+    ordinary = ORDINARY * (np.median(power[:: 1 + len(power) // 100], axis=0) + least)
     share = ordinary / np.maximum(power, ordinary) / len(power)
     # Along an edge, motion is far less certain than across it.
-    noise_xx, noise_xy, noise_yy = (np.einsum("t...,t...->...", share, each) for each in (xx, xy, yy))
-    extra = ROUNDNESS * (noise_xx + noise_yy) + LEAST_NOISE_PIXELS**2
-    noise_xx, noise_yy = noise_xx + extra, noise_yy + extra
-    squared = (noise_yy * xx - 2 * noise_xy * xy + noise_xx * yy) / (noise_xx * noise_yy - noise_xy**2)
+    noise = np.einsum("fa...,fb...->...ab", residual * share[:, None], residual)
+    noise += (ROUNDNESS * np.trace(noise, axis1=-2, axis2=-1) + least)[..., None, None] * np.eye(axes, dtype=np.float32)
+    whitening = np.ascontiguousarray(np.moveaxis(np.linalg.inv(np.linalg.cholesky(noise)), (-2, -1), (0, 1)))
+    white = np.einsum("ab...,fb...->fa...", whitening, residual)
+    squared = np.einsum("fa...,fa...->f...", white, white)
     # Registration errors repeat with the cycle.
     count, wanted = peers.shape
     average = sparse.csr_array(
-        (np.full(peers.size, 0.5 / wanted, np.float32), peers.ravel(), np.arange(count + 1) * wanted), (count, count)
+        (np.full(peers.size, 1 / axes / wanted, np.float32), peers.ravel(), np.arange(count + 1) * wanted),
+        (count, count),
     )
     at_this_phase = (average @ np.minimum(squared, PEER_CAP).reshape(count, -1)).reshape(squared.shape)
-    return np.sqrt(np.maximum(squared, 0) / np.maximum(blur(at_this_phase, POOLING_KNOTS), 1))
+    return np.sqrt(np.maximum(squared, 0) / np.maximum(level.widened(at_this_phase, POOLING_KNOTS), 1))

@@ -1,124 +1,169 @@
-"""Moving pictures, labels and points with a field."""
+"""Moving pictures, labels and points with a field, in a slice or a volume."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ...geometry.sampling import Cells, nearest
+from ...geometry.separable import Shape, linear_matrix, separable
 from ...parallel import batches, run_all
-from ..fields import Spacing
-from ..registration.sampling import Sampler
+from ..fields import Field, Motion, Spacing, as_motion, components, determinant, node_spacing
+from ..splines import per_axis
 
-TOLERANCE_PIXELS = 0.02
+TOLERANCE = 0.02  # in steps between nodes, as the next
+LONGEST_STEP = 2.0  # Newton's method overshoots where tissue is crushed
 MOST_STEPS = 30
-LONGEST_STEP_PIXELS = 2.0  # Newton's method overshoots where tissue is crushed
-BATCH_PIXELS = 100_000
+BATCH_VOXELS = 100_000
 
 
-def invert(field: np.ndarray, spacing: Spacing) -> np.ndarray:
-    """The field on each frame's own pixels that leads back to the reference frame."""
-    result = np.zeros(field.shape, np.float32)
-    rows, cols = np.indices(field.shape[1:3], np.float32)
+def invert(field: Field, spacing: Spacing) -> np.ndarray:
+    """The field on each frame's own voxels that leads back to the reference frame."""
+    motion = as_motion(field, spacing)
+    result = np.zeros((len(motion), *motion.shape, len(spacing)), np.float32)
 
-    def fill(some: slice, row: np.ndarray, col: np.ndarray) -> None:
-        result[some, ..., 0], result[some, ..., 1] = (col - cols) * spacing[1], (row - rows) * spacing[0]
+    def fill(some: slice) -> None:
+        components(result)[some] = _Nodes(motion[some], motion.shape).inverse()
 
-    _with_origins(field, spacing, fill)
+    _in_runs(fill, motion)
     return result
 
 
-def warp(image: np.ndarray, field: np.ndarray, spacing: Spacing) -> np.ndarray:
-    """An image on the reference frame's pixels, or one for each frame, moved by the field: (frames, rows, cols)."""
-    images = np.broadcast_to(image, field.shape[:3])
-    result = np.empty(images.shape, np.float32)
-
-    def fill(some: slice, row: np.ndarray, col: np.ndarray) -> None:
-        result[some] = Sampler(images[some]).at(row, col)[0]
-
-    _with_origins(field, spacing, fill)
-    return result
+def warp(image: np.ndarray, field: Field, spacing: Spacing, out: np.ndarray | None = None) -> np.ndarray:
+    """An image of the reference frame, or one for each frame, moved by the field. out may hold whole numbers."""
+    motion = as_motion(field, spacing, image.shape[-len(spacing) :])
+    return _resampled(image, motion, lambda some: _Nodes(motion[some], motion.nodes).inverse(), out)
 
 
-def pull_back(image: np.ndarray, field: np.ndarray, spacing: Spacing) -> np.ndarray:
-    """One frame's image on the reference frame's pixels. field (rows, cols, 2) is that frame's."""
-    row, col = np.indices(image.shape, np.float32)[:, None]
-    return Sampler(image[None]).at(row + field[..., 1] / spacing[0], col + field[..., 0] / spacing[1])[0][0]
+def pull_back(image: np.ndarray, field: Field, spacing: Spacing, out: np.ndarray | None = None) -> np.ndarray:
+    """One frame's image, by that frame's field, on the reference frame's voxels; or all frames', by all fields."""
+    if isinstance(field, np.ndarray) and field.ndim == len(spacing) + 1:
+        return pull_back(image[None], field[None], spacing)[0]
+    motion = as_motion(field, spacing, image.shape[1:])
+    return _resampled(image, motion, lambda some: motion[some].at(motion.fine_nodes), out)
 
 
-def carry(labels: np.ndarray, frame: int, field: np.ndarray, spacing: Spacing) -> np.ndarray:
-    """Labels (rows, cols) drawn on one frame, in every frame."""
-    result = np.zeros(field.shape[:3], labels.dtype)
-    onward = _Shift(field[frame, None], spacing)
-    values = np.unique(labels[labels != 0])
-    masks = [Sampler(labels[None] == value) for value in (0, *values)]
+def carry(labels: np.ndarray, frame: int, field: Field, spacing: Spacing) -> np.ndarray:
+    """Labels drawn on one frame, in every frame."""
+    motion = as_motion(field, spacing, labels.shape)
+    result, onward = np.zeros((len(motion), *labels.shape), labels.dtype), _Nodes(motion[[frame]], motion.fine_nodes)
+    values = np.union1d(labels, [0])
+    ranks = np.searchsorted(values, labels).astype(np.min_scalar_type(len(values)))
+    masks = [ranks == rank for rank in range(len(values))]
 
-    def fill(some: slice, row: np.ndarray, col: np.ndarray) -> None:
-        down, across = onward.at(row, col)
-        shares = [mask.at(row + down, col + across)[0] for mask in masks]
-        result[some] = np.r_[0, values][np.argmax(shares, axis=0)]
+    def fill(some: slice) -> None:
+        back = _Nodes(motion[some], motion.fine_nodes).inverse()
+        way = (
+            back + onward.at(onward.lattice + back.swapaxes(0, 1) / onward.steps[:, None]).swapaxes(0, 1) * onward.steps
+        )
+        for slab, positions in _positions(way, motion):
+            found = nearest(ranks, positions)
+            between = Cells(labels.shape, positions).read(ranks) != found
+            cells = Cells(labels.shape, positions[:, between])
+            found[between] = np.argmax([cells.read(mask) for mask in masks], axis=0)
+            result[some, slab] = values[found]
 
-    _with_origins(field, spacing, fill)
+    _in_runs(fill, motion)
     result[frame] = labels
     return result
 
 
-def carry_points(points: np.ndarray, frame: int, field: np.ndarray, spacing: Spacing) -> np.ndarray:
-    """Points (n, 2) of one frame, as (row, col), in every frame: (frames, n, 2)."""
-    start = np.asarray(points, np.float32).T[:, None, None]
-    onward = _Shift(field[frame, None], spacing)
-    row, col = onward.origins(start, onward.at(start[0], start[1]))
+def carry_points(points: np.ndarray, frame: int, field: Field, spacing: Spacing) -> np.ndarray:
+    """Points (n, axes) of one frame, as indices such as (row, col), in every frame: (frames, n, axes)."""
+    motion = as_motion(field, spacing)
+    onward = _Nodes(motion[[frame]], motion.fine_nodes)
+    zoom = onward.steps.ravel() / np.array(spacing, np.float32)
+    start = (np.asarray(points, np.float32) / zoom).T
+    origins = onward.origins(start[:, None], onward.at(start[:, None]))
 
     def follow(some: slice) -> np.ndarray:
-        shape = (some.stop - some.start, *row.shape[1:])
-        down, across = _Shift(field[some], spacing).at(np.broadcast_to(row, shape), np.broadcast_to(col, shape))
-        return np.stack([row + down, col + across], axis=-1)[:, 0]
+        places = np.repeat(origins, some.stop - some.start, axis=1)
+        return np.moveaxis(places + _Nodes(motion[some], motion.fine_nodes).at(places, own=True), 0, -1) * zoom
 
-    return np.concatenate(run_all(follow, batches(len(field), BATCH_PIXELS // field[0, ..., 0].size)))
+    return np.concatenate(run_all(follow, batches(len(motion), BATCH_VOXELS // math.prod(motion.fine_nodes))))
 
 
-class _Shift:
-    """Some frames of a field, in pixels."""
+class _Nodes:
+    """Some frames of a motion, in steps between its nodes. Positions and shifts are (axes, frames, ...)."""
 
-    def __init__(self, field: np.ndarray, spacing: Spacing) -> None:
-        self.values = np.stack([field[..., 1] / spacing[0], field[..., 0] / spacing[1]], dtype=np.float32)
-        self.planes = [Sampler(plane) for plane in self.values]
+    def __init__(self, motion: Motion, shape: Shape) -> None:
+        self.shape, self.steps = shape, per_axis(node_spacing(shape, motion.shape, motion.spacing))
+        self.shifts = np.ascontiguousarray((motion.at(shape) / self.steps).swapaxes(0, 1))
+        self.lattice = np.indices(shape, np.float32)[:, None]
 
-    def at(self, row: np.ndarray, col: np.ndarray, frames: slice | np.ndarray = slice(None)) -> np.ndarray:
-        cell = self.planes[0].locate(row, col, frames)
-        return np.stack([plane.read(cell) for plane in self.planes])
+    def at(self, positions: np.ndarray, own: bool = False, frames: np.ndarray | int = 0) -> np.ndarray:
+        """The shift of the given frames or, with own, of each position's frame."""
+        if own:
+            frames = np.arange(positions.shape[1]).reshape(-1, *[1] * (positions.ndim - 2))
+        cells = Cells(self.shape, positions, frames)
+        return np.stack([cells.read(shift) for shift in self.shifts])
+
+    def inverse(self) -> np.ndarray:
+        """(frames, axes, *nodes), as lengths."""
+        if not self.shifts.any():
+            return self.shifts.swapaxes(0, 1)
+        goal = np.broadcast_to(self.lattice, self.shifts.shape)
+        return (self.origins(goal, self.shifts) - goal).swapaxes(0, 1) * self.steps
 
     def origins(self, goal: np.ndarray, shift: np.ndarray) -> np.ndarray:
-        """Where the tissue at positions (2, frames, m, n) is in the reference frame, given the field at them."""
-        found = goal - shift
+        """Where the tissue at some positions is in the reference frame, given the shift at them."""
+        found, axes = goal - shift, len(goal)
         for _ in range(2):  # enough wherever the strain is small
-            earlier, found = found, goal - self.at(found[0], found[1])
+            earlier, found = found, goal - self.at(found, own=True)
         earlier -= found
-        active = np.flatnonzero(np.maximum(*np.abs(earlier, out=earlier)) > 4 * TOLERANCE_PIXELS)
-        flat, goal, pixels = found.reshape(2, -1, 1, 1), goal.reshape(2, -1, 1, 1), found[0, 0].size
+        active = np.flatnonzero(np.abs(earlier, out=earlier).max(axis=0) > 2 * TOLERANCE)
+        flat, goal, each = found.reshape(axes, -1), goal.reshape(axes, -1), found[0, 0].size
+        probes = np.c_[np.zeros(axes), 0.5 * np.eye(axes)].astype(np.float32)[..., None]
         for step in range(MOST_STEPS):
             if not len(active):
                 break
-            place, frames = flat.take(active, axis=1), active // pixels
-            shift = self.at(place[0], place[1], frames)
-            miss = place + shift - goal.take(active, axis=1)
-            a, c = 2 * (self.at(place[0] + 0.5, place[1], frames) - shift)
-            b, d = 2 * (self.at(place[0], place[1] + 0.5, frames) - shift)
-            move = np.stack([(1 + d) * miss[0] - b * miss[1], (1 + a) * miss[1] - c * miss[0]])
-            move /= np.maximum((1 + a) * (1 + d) - b * c, 0.05)
-            longest = LONGEST_STEP_PIXELS * 0.9**step
-            flat[:, active] = place - move * (longest / np.maximum(np.hypot(*move), longest))
-            active = active[np.abs(miss).max(axis=0).ravel() > TOLERANCE_PIXELS]
+            place = flat[:, active]
+            shifts = self.at(place[:, None] + probes, frames=active // each)
+            miss = place + shifts[:, 0] - goal[:, active]
+            move = _solved(2 * (shifts[:, 1:] - shifts[:, :1] + probes[:, 1:]), miss)
+            longest = LONGEST_STEP * 0.9**step
+            flat[:, active] = place - move * (longest / np.maximum(np.linalg.norm(move, axis=0), longest))
+            active = active[np.abs(miss).max(axis=0) > TOLERANCE]
         return found
 
 
-def _with_origins(field: np.ndarray, spacing: Spacing, use: Callable[[slice, np.ndarray, np.ndarray], None]) -> None:
-    """Call use, for a few frames at a time, with the row and column in the reference frame of each pixel's tissue."""
-    pixels = np.indices(field.shape[1:3], np.float32)[:, None]
+def _solved(matrices: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """(axes, axes, n) and (axes, n), by Cramer's rule, with crushed tissue taken to keep some volume."""
+    columns = list(matrices.swapaxes(0, 1))
+    replaced = [determinant([*columns[:axis], right, *columns[axis + 1 :]]) for axis in range(len(right))]
+    return np.stack(replaced) / np.maximum(determinant(columns), 0.05)
 
-    def work(some: slice) -> None:
-        places = np.broadcast_to(pixels, (2, *field[some].shape[:3]))
-        if field[some].any():
-            shift = _Shift(field[some], spacing)
-            places = shift.origins(places, shift.values)
-        use(some, *places)
 
-    run_all(work, batches(len(field), BATCH_PIXELS // pixels[0].size))
+def _in_runs(work: Callable[[slice], None], motion: Motion) -> None:
+    run_all(work, batches(len(motion), BATCH_VOXELS // math.prod(motion.shape)))
+
+
+def _positions(way: np.ndarray, motion: Motion) -> Iterator[tuple[slice, np.ndarray]]:
+    """Where each voxel is led by lengths (frames, axes, *nodes), slab by slab: (axes, frames, *slab), in voxels."""
+    shape, nodes = motion.shape, way.shape[2:]
+    places = np.indices(nodes, np.float32) * per_axis(node_spacing(nodes, shape, (1,) * len(shape)))
+    way = (way / per_axis(motion.spacing) + places).swapaxes(0, 1)
+    first, *others = (None if old == new else linear_matrix(old, new) for old, new in zip(nodes, shape, strict=True))
+    for slab in batches(shape[0], 2 * BATCH_VOXELS // math.prod(shape[1:])):
+        if first is None:
+            yield slab, separable(others, way[:, :, slab])
+        else:
+            near = np.flatnonzero(first[slab].any(axis=0))
+            yield slab, separable([first[slab, near], *others], way[:, :, near])
+
+
+def _resampled(
+    images: np.ndarray, motion: Motion, way: Callable[[slice], np.ndarray], out: np.ndarray | None
+) -> np.ndarray:
+    result = np.empty((len(motion), *motion.shape), np.float32) if out is None else out
+    shared = images.ndim == len(motion.shape)
+
+    def fill(some: slice) -> None:
+        source = np.ascontiguousarray(images if shared else images[some])
+        frames = 0 if shared else np.arange(len(source)).reshape(-1, *[1] * len(motion.shape))
+        for slab, positions in _positions(way(some), motion):
+            values = Cells(motion.shape, positions, frames).read(source)
+            result[some, slab] = values if result.dtype.kind == "f" else np.rint(values, out=values)
+
+    _in_runs(fill, motion)
+    return result

@@ -1,166 +1,109 @@
-"""Fold-free registration of a reference frame onto every frame of a clip."""
+"""Pairs of images, matched from coarse to fine."""
 
-import operator
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
-from typing import Any
 
 import numpy as np
 
-from ...errors import InputError
-from ...parallel import batches, cores, one_blas_thread, run_all
-from ...progress import Progress, portion, silent
-from ..fields import Spacing
-from .folds import unfolded
-from .frames import PreparedFrames, choose_reference
-from .level import PyramidLevel
-from .modes import Modes, explained
-from .sampling import blur
-from .spline import SplineGrid
+from ...geometry.separable import Shape, resized
+from ..splines import Knots
+from .bulk_shift import bulk_shift
+from .level import KNOT_VOXELS, Comparison, Match, PyramidLevel, Target
+from .roughness import Penalty
 
-KNOT_PIXELS = 4  # between knots, at every level
-COARSEST_SIDE = 10  # pixels; motion of a fifth of the view is two of them
-FINEST_SIDE = 360  # larger frames are registered at this size, which bounds the cost of a step's solve
-FINEST_STEPS, HALF_SIZE_STEPS, COARSE_STEPS = 3, 4, 7  # more gain little; each coarser step costs a quarter
-CHUNK_PIXELS = 2_000_000  # frames share a solve, which reads the whole factorisation once
-SET_UP_FRAMES = 20  # one core sets up the finest level while another takes this many through the coarser ones
-JITTER_KNOTS = 0.7  # noise is smoothed over this many knots, and over a frame either way
-STEADY_FRAMES = 12  # with fewer, noise cannot be told from motion
-NOISE_REACH = 2.5  # deviations; smoothing in time moves no knot further, so a brief event keeps its size
-LEAST_TEXTURE = 0.1
-FIELD_BATCH_PIXELS = 200_000
+COARSEST_SIDE = 12  # voxels; motion of a sixth of the view is two of them
+WORTH_SHRINKING = 1.4  # an axis keeps its own voxels until a level's are this many times as long
+RIVAL_KNOTS = 0.6  # two motions are compared, and blended, over this many knots
+INVERTED = (-0.5, -0.3)  # correlations between which contrast goes from inverted to upright
+POLARITY_KNOTS, POLARITY_FLOOR = 1.0, 0.05  # any narrower, and a structure beside its twin passes for its negative
+NOISE_MISFIT = 0.03  # below it, one match is as good as another
 
 
-@dataclass(frozen=True, eq=False)
-class Registration:
-    clip: PreparedFrames
-    reference: int
-    spacing: Spacing
-    level: PyramidLevel  # the finest
-    measured: np.ndarray  # coefficients on the level's grid, in its pixels, each frame on its own
-    steady: np.ndarray  # the same with less noise
-
-    @property
-    def zoom(self) -> np.ndarray:
-        """(2, 1, 1): the clip's pixels in one of the level's, along columns and along rows."""
-        zoom = (np.array(self.clip.shape) - 1) / (np.array(self.level.grid.shape) - 1)
-        return zoom[::-1, None, None].astype(np.float32)
-
-    @cached_property
-    def grid(self) -> SplineGrid:
-        """The level's knots over the clip's own pixels."""
-        return SplineGrid(self.clip.shape, self.level.grid.cells)
-
-    @cached_property
-    def watched(self) -> np.ndarray:
-        """The knots in the region whose motion the image shows. On a blank background it is only a smooth guess."""
-        return (self.grid.average(self.clip.region.astype(np.float32)) > 0.25) & (self.level.texture > LEAST_TEXTURE)
-
-    @cached_property
-    def watched_pixels(self) -> np.ndarray:
-        return self.clip.region & (self.grid.evaluate(self.level.texture) > LEAST_TEXTURE)
-
-    def field(self, coefficients: np.ndarray) -> np.ndarray:
-        """Coefficients as a fold-free field (frames, rows, cols, 2) in the unit of the spacing."""
-        rows, cols = self.clip.shape
-        spacing = np.array(self.spacing, np.float32)[::-1, None, None]
-        lengths = unfolded(coefficients * self.zoom, self.grid) * spacing
-        result = np.zeros((len(coefficients), rows, cols, 2), np.float32)
-
-        def fill(some: slice) -> None:
-            if lengths[some].any():  # untouched zeros take no memory
-                planes = self.grid.evaluate(lengths[some])
-                result[some, ..., 0], result[some, ..., 1] = planes[:, 0], planes[:, 1]
-
-        run_all(fill, batches(len(result), FIELD_BATCH_PIXELS // (rows * cols)))
-        return result
+@dataclass(frozen=True)
+class Effort:
+    steps: int  # at most, at each coarse level
+    finest_steps: int
+    penalty: Penalty = Penalty(0.0075, 0.01, 0.1)  # noqa: RUF009 - frozen
+    reach: float = 0.0  # the moved image's share in the slopes
+    momentum: float = 0.0
+    rounds: int = 4  # of the linear solver; the next step makes up for the rest
+    least_gain: float = 0.0  # steps end with one that promises to remove less of the misfit
+    # The start's misfit over the new one. Below the first a place goes back to the start; above the second, not at all.
+    rivalry: tuple[float, float] | None = None
+    bulk_first: bool = False  # whether a shift of the whole picture is sought first
 
 
-@one_blas_thread()
-def register(
-    frames: np.ndarray,
-    spacing: Spacing | None = None,
-    reference: int | None = None,
-    *,
-    region: np.ndarray | None = None,
-    progress: Progress = silent,
-) -> np.ndarray:
-    """The displacement (frames, rows, cols, 2) of the reference frame's tissue, last axis (along columns, along rows).
+def shape_at(shape: Shape, spacing: np.ndarray, size: float) -> Shape:
+    """The same view in voxels of about this size."""
+    fewer = np.maximum(np.rint(np.subtract(shape, 1) * spacing / size) + 1, 3)
+    return tuple(np.where(size >= WORTH_SHRINKING * spacing, np.minimum(fewer, shape), shape).astype(int).tolist())
 
-    spacing is (between rows, between columns); without it the result is in pixels. reference defaults to the frame
-    least deviated from the others. With a region (rows, cols), only the tissue in it is followed.
+
+def levels_of(weight: np.ndarray, spacing: np.ndarray) -> list[PyramidLevel]:
+    """Finest first. Sizes are lengths, so the order of the axes plays no part."""
+    extent, sizes = np.subtract(weight.shape, 1) * spacing, [float(np.median(spacing))]
+    while len(sizes) < 2 or np.sort(extent)[-2] / (2 * sizes[-1]) >= COARSEST_SIDE:
+        sizes.append(2 * sizes[-1])
+    levels = []
+    for depth, size in enumerate(sizes):
+        shape = shape_at(weight.shape, spacing, size) if depth else weight.shape
+        knots = Knots.spanning(extent, np.maximum(KNOT_VOXELS * size, extent / np.subtract(shape, 1)))
+        levels.append(PyramidLevel(depth, size, shape, knots, resized(weight, shape)))
+    return levels
+
+
+def align(
+    targets: Sequence[Target], images: np.ndarray, start: np.ndarray, knots: Knots, effort: Effort
+) -> tuple[np.ndarray, Comparison]:
+    """The motion of the targets' tissue in the images, and how they last compared.
+
+    Targets are finest first. start and the result lie on the same knots, and coarse levels add to the start.
     """
-    clip = PreparedFrames.of(frames, region)
-    registration = register_clip(clip, checked_spacing(spacing), choose_reference([clip], reference), progress)
-    return registration.field(registration.steady)
+    change, last, polarity = np.zeros_like(start), knots, (np.ones(1), knots)
+    if effort.bulk_first:
+        shift = bulk_shift(Match(targets[max(len(targets) - 2, 1)], images))
+        change += shift.reshape(*shift.shape, *[1] * len(knots.shape))
+    for target in reversed(targets):
+        level, match = target.level, Match(target, images)
+        begun = level.knots.refit(start, knots)
+        motion, steps = begun + level.knots.refit(change, last), effort.steps if level.depth else effort.finest_steps
+        # The finest level is told the polarity, since in fine stripes half a step would pass for inverted contrast.
+        if not level.depth:
+            match.invert_where(*polarity)
+        rivals = (
+            [motion, begun] if effort.rivalry and target is not targets[-1] and (level.depth or not steps) else [motion]
+        )
+        seen, *others = looks = [match.compare(each) for each in rivals]
+        if level.depth and match.invert_where(*(polarity := (_polarity(looks), level.knots))):
+            seen, *others = [match.compare(each) for each in rivals]
+        if effort.rivalry and others:
+            # A coarser level drags the chest wall along with the organ that slides past it, too far for steps to undo.
+            before, after = (each.local_misfit(RIVAL_KNOTS) + NOISE_MISFIT for each in (*others, seen))
+            kept = np.interp(before / after, effort.rivalry, (0, 1)).astype(np.float32)
+            motion = begun + (motion - begun) * level.widened(kept, RIVAL_KNOTS)[:, None]
+            seen = match.compare(motion) if steps else seen
+        motion, seen = _descend(match, motion, seen, steps, effort)
+        change, last = motion - begun, level.knots
+    return start + knots.refit(change, last), seen
 
 
-def checked_spacing(spacing: Spacing | None) -> Spacing:
-    sides = np.asarray((1, 1) if spacing is None else spacing, float)
-    if sides.shape != (2,) or not (np.isfinite(sides) & (sides > 0)).all():
-        raise InputError(f"the spacing cannot be {spacing}", "Give two positive lengths: between rows, between columns")
-    return float(sides[0]), float(sides[1])
+def _polarity(looks: list[Comparison]) -> np.ndarray:
+    """From 1 to -1 at each knot, by whichever motion shows the clearer likeness of either sign."""
+    correlations = np.array([each.correlation(POLARITY_KNOTS, POLARITY_FLOOR) for each in looks])
+    clearest = np.take_along_axis(correlations, np.abs(correlations).argmax(axis=0)[None], 0)[0]
+    return np.interp(clearest, INVERTED, (-1, 1)).astype(np.float32)
 
 
-def register_clip(clip: PreparedFrames, spacing: Spacing, reference: int, progress: Progress = silent) -> Registration:
-    image = clip.standardised([reference])[0]
-    grids = _pyramid(image.shape)
-    count, most = len(clip.frames), CHUNK_PIXELS // image.size
-
-    @cache
-    def level_at(depth: int) -> PyramidLevel:
-        return PyramidLevel(image, clip.weight, grids[depth], stiff=0 < depth == len(grids) - 1)
-
-    def rough(some: slice) -> np.ndarray:
-        frames = clip.standardised(some)
-        coefficients = np.zeros((len(frames), 2, *grids[-1].knots), np.float32)
-        for depth in range(len(grids) - 1, 0, -1):
-            level = level_at(depth)
-            sampler = level.sampler(frames)
-            if level.grid is not grids[-1]:
-                coefficients = level.released(sampler, coefficients)
-            coefficients = level.improve(sampler, coefficients, COARSE_STEPS if depth > 1 else HALF_SIZE_STEPS)
-            coefficients = grids[depth - 1].refit(coefficients, level.grid)
-        return coefficients
-
-    chunks = batches(count, min(most, -(-(count + SET_UP_FRAMES) // cores())))
-    jobs: list[Callable[[], Any]] = [partial(level_at, 0), *(partial(rough, some) for some in chunks)]
-    level, *starts = run_all(operator.call, jobs, "Registering", portion(progress, 0, 0.4))
-    measured = np.concatenate(starts)
-    del starts
-
-    def refine(some: slice) -> None:
-        measured[some] = level.improve(level.sampler(clip.standardised(some)), measured[some], FINEST_STEPS)
-
-    run_all(refine, batches(count, min(most, -(-count // cores()))), "Registering", portion(progress, 0.4, 0.95))
-    steady = _steadied(measured, level.texture, reference) if count >= STEADY_FRAMES else measured
-    measured[reference] = steady[reference]  # matched with its own noise, it would stand apart from the rest
-    return Registration(clip, reference, spacing, level, measured, steady - steady[reference])
-
-
-def _pyramid(shape: tuple[int, ...]) -> list[SplineGrid]:
-    """Finest first."""
-    sides = np.array(shape) - 1
-    shrink = max(1.0, float(np.sqrt(sides.prod())) / FINEST_SIDE)
-    depths = max(0, int(np.log2(min(shape) / shrink / COARSEST_SIDE))) + 1
-    shapes = [np.maximum(np.rint(sides / shrink / 2**depth), 3).astype(int) + 1 for depth in range(depths)]
-    return [SplineGrid.spanning((int(rows), int(cols)), (KNOT_PIXELS, KNOT_PIXELS)) for rows, cols in shapes]
-
-
-def _steadied(coefficients: np.ndarray, weight: np.ndarray, reference: int) -> np.ndarray:
-    """Take out the jitter that noise causes, and the error that the reference frame's noise gives every frame."""
-    modes = Modes.of(coefficients, weight)
-    main = explained(coefficients, modes.courses[:, modes.strong])
-    rest = coefficients - main
-    neighbours = [t for t in (reference - 1, reference + 1) if 0 <= t < len(rest)]
-    # Noise is new in each frame, and motion is not.
-    power = np.einsum("t...,t...->...", rest, rest) + np.float32(1e-12)
-    persistence = np.clip(np.einsum("t...,t...->...", rest[1:], rest[:-1]) / power, 0, 1)
-    reach = NOISE_REACH * np.sqrt(power * (1 - persistence) / len(rest))
-    rest[reference] -= np.clip(rest[reference] - persistence * rest[neighbours].mean(axis=0), -reach, reach)
-    jitter = blur(rest + np.diff(rest, n=2, axis=0, prepend=rest[1:2], append=rest[-2:-1]) / 4, JITTER_KNOTS) - rest
-    jitter *= 1 - persistence
-    rest += np.clip(jitter, -reach, reach, out=jitter)
-    main += rest
-    return main
+def _descend(
+    match: Match, motion: np.ndarray, seen: Comparison, steps: int, effort: Effort
+) -> tuple[np.ndarray, Comparison]:
+    change, going = np.zeros_like(motion), np.ones(len(motion), bool)
+    for number in range(steps):
+        seen = match.compare(motion) if number else seen
+        step, gain = match.step(motion, seen, effort.penalty, effort.reach, effort.rounds)
+        change = effort.momentum * change + step
+        change[~going] = 0  # each frame stops by itself, whichever others share its batch
+        motion = motion + change
+        if not (going := going & (gain > effort.least_gain)).any():
+            break
+    return motion, seen

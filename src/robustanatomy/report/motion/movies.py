@@ -5,6 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ... import motion
+from ...motion.fields import lengths
+from ...parallel import batches
+
+BATCH_VOXELS = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,20 +20,18 @@ class Movies:
     heat: np.ndarray  # the length of the abnormal displacement, where the tissue is in each original frame
 
     @classmethod
-    def of(cls, analysis: motion.CineAnalysis) -> "Movies":
-        frames = analysis.cine.frames
-        movies = cls(np.empty_like(frames), np.empty_like(frames), np.zeros(frames.shape, np.float32))
-        for number, part in enumerate(analysis.slices):
-            still = frames[part.reference, number]
-            rare = np.flatnonzero(part.abnormality > 0)
-            movies.normal[:, number] = _like(motion.warp(still, part.normal, part.spacing), still)
-            movies.abnormal[:, number] = still
-            if rare.size:
-                movies.abnormal[rare, number] = _like(motion.warp(still, part.abnormal[rare], part.spacing), still)
-                length = np.hypot(part.abnormal[rare, ..., 0], part.abnormal[rare, ..., 1])
-                movies.heat[rare, number] = motion.warp(length, part.displacement[rare], part.spacing)
+    def of(cls, analysis: motion.CineAnalysis, frames: slice = slice(None)) -> "Movies":
+        still, numbers = analysis.cine.frames[analysis.reference], np.arange(len(analysis.cine.frames))[frames]
+        shape, abnormal = (len(numbers), *still.shape), np.broadcast_to(still, (len(numbers), *still.shape))
+        if any(part.abnormality[frames].any() for part in analysis.parts):
+            abnormal = abnormal.copy()
+        movies = cls(np.empty(shape, still.dtype), abnormal, np.zeros(shape, np.float32))
+        for part in analysis.parts:
+            image, rare = still[part.within], np.flatnonzero(part.abnormality[frames] > 0)
+            motion.warp(image, part.normal_motion[frames], part.spacing, movies.normal[:, part.within])
+            for run in (rare[some] for some in batches(len(rare), BATCH_VOXELS // image.size)):
+                own, out = part.abnormal_motion[numbers[run]], np.empty((len(run), *image.shape), image.dtype)
+                movies.abnormal[run, part.within] = motion.warp(image, own, part.spacing, out)
+                length = lengths(own.at(image.shape))
+                movies.heat[run, part.within] = motion.warp(length, part.motion[numbers[run]], part.spacing)
         return movies
-
-
-def _like(warped: np.ndarray, still: np.ndarray) -> np.ndarray:
-    return warped if still.dtype.kind == "f" else np.rint(warped.clip(still.min(), still.max(), out=warped), out=warped)

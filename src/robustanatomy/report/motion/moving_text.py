@@ -9,13 +9,14 @@ from ..text_blur import TextBlur
 
 def following_blur(doubtful: np.ndarray | None, part: motion.Decomposition) -> TextBlur:
     """The normal and abnormal views move the reference frame, and any writing on it."""
-    mask = np.zeros(part.normal.shape[1:3], bool) if doubtful is None else doubtful.copy()
-    if not mask.any():
-        return TextBlur.over(mask)
-    rows, cols = np.nonzero(mask)
-    for field in (*part.normal, *part.abnormal[part.abnormality > 0]):
-        across, down = np.rint(field[rows, cols] / part.spacing[::-1]).astype(int).T
-        mask.flat[np.ravel_multi_index((rows + down, cols + across), mask.shape, "clip")] = True
+    shape = part.motion.shape
+    mask = np.zeros(shape[-2:], bool) if doubtful is None else doubtful.copy()
+    places, spacing = np.argwhere(mask).T, np.array(part.spacing[-2:])[:, None]
+    for moving in (part.normal_motion, part.abnormal_motion[part.abnormality > 0]) if mask.any() else ():
+        for frame in range(len(moving)):
+            shifts = moving[[frame]].at((*moving.nodes[:-2], *mask.shape))[0, -2:].reshape(2, -1, *mask.shape)
+            moved = places[:, None] + np.rint(shifts[..., *places] / spacing[..., None]).astype(int)
+            mask.flat[np.ravel_multi_index(tuple(moved), mask.shape, "clip")] = True
     return TextBlur.over(mask)
 
 

@@ -1,0 +1,150 @@
+"""Fold-free registration of a reference frame onto every frame of a slice or a volume."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...parallel import batches, cores, one_blas_thread, run_all
+from ...progress import Progress, portion, silent
+from ..fields import Motion, Spacing, checked_spacing, stacked
+from ..quality import FAILED, Quality
+from ..splines import Knots
+from .denoising import STEADY_FRAMES, steadied
+from .folds import unfolded
+from .frames import PreparedFrames, checked_frames, choose_reference
+from .key_frames import KeyFrames
+from .level import Comparison, Match, PyramidLevel, Target
+from .pyramid import Effort, align, levels_of
+from .roughness import Penalty
+
+# Between two frames with nothing known: tissue that matches as well at rest stays there.
+AFAR = Effort(8, 3, reach=0.82, momentum=0.45, rounds=6, rivalry=(0.7, 1.1), bulk_first=True)
+LINK = Effort(2, 4, momentum=0.4, least_gain=0.03, bulk_first=True)  # between frames that look alike
+LINK_STIFFENING = 0.6  # a chain of n links is n to this power times as stiff, since each has a share of the strain
+# From the end of a chain, straight onto the reference: where speckle or tags have faded, the chain stays.
+DIRECT = Effort(2, 0, momentum=0.4, rivalry=(1.0, 1.5))
+POLISH = Effort(1, 3, Penalty(0.002, 0.03, 0.25))  # every frame, from what the key frames predict of it
+MATCH_KNOTS, MATCH_FLOOR = 1.5, 0.3  # the floor lets blank tissue match, whatever its noise
+LEAST_TEXTURE = 0.1
+BATCH_VOXELS = 130_000  # arrays of this size stay in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Registration:
+    clip: PreparedFrames
+    reference: int
+    target: Target  # the reference, at the finest level
+    measured: np.ndarray  # coefficients, each frame on its own
+    steady: np.ndarray  # the same with less noise
+    quality: Quality
+
+    @property
+    def level(self) -> PyramidLevel:
+        return self.target.level
+
+    @property
+    def knots(self) -> Knots:
+        return self.level.knots
+
+    @cached_property
+    def texture(self) -> np.ndarray:
+        """At each knot: from 0 where the image says nothing, up to 1."""
+        return texture_of(self.target)
+
+    @cached_property
+    def watched(self) -> np.ndarray:
+        """The knots in the region whose motion the image shows. On a blank background it is only a smooth guess."""
+        return (self.knots.average(self.clip.region.astype(np.float32)) > 0.25) & (self.texture > LEAST_TEXTURE)
+
+    @cached_property
+    def watched_voxels(self) -> np.ndarray:
+        return self.clip.region & (self.knots.evaluate(self.texture, self.level.shape) > LEAST_TEXTURE)
+
+    def unflattened(self, frames: slice) -> np.ndarray:
+        """What the pictures of these frames add to their motion once the penalty grants what it has."""
+        match, measured = Match(self.target, self.clip.standardised(frames)), self.measured[frames]
+        return match.step(0 * measured, match.compare(measured), POLISH.penalty.times(0.25), 0, 4 * POLISH.rounds)[0]
+
+    def motion(self, coefficients: np.ndarray) -> Motion:
+        """Without folds."""
+        return unfolded(Motion(coefficients, self.knots, self.clip.shape, self.clip.spacing))
+
+
+@one_blas_thread()
+def register(
+    frames: np.ndarray,
+    spacing: Spacing | None = None,
+    reference: int | None = None,
+    *,
+    region: np.ndarray | None = None,
+    progress: Progress = silent,
+) -> np.ndarray:
+    """The displacement of the reference frame's tissue in frames (frames, rows, cols) or (frames, slices, rows, cols).
+
+    Its last axis is (along columns, along rows, along slices). spacing is in the order of the frames' axes; without it
+    the result is in pixels. reference defaults to the frame least deviated from the others. With a region, of a
+    frame's shape, only the tissue in it is followed.
+    """
+    frames = checked_frames(frames)
+    spacing, single = checked_spacing(spacing, frames.ndim - 1), frames.ndim == 4 and frames.shape[1] == 1
+    clip = (
+        PreparedFrames.of_slices(frames, spacing, region)[0] if single else PreparedFrames.of(frames, spacing, region)
+    )
+    registration = register_clip(clip, choose_reference([clip], reference), progress)
+    motion = registration.motion(registration.steady)
+    return (stacked([motion], spacing) if single else motion).field()
+
+
+def texture_of(target: Target) -> np.ndarray:
+    return target.power[0].clip(0, 1)
+
+
+def register_clip(clip: PreparedFrames, reference: int, progress: Progress = silent) -> Registration:
+    levels, keys = levels_of(clip.weight, clip.working_spacing), KeyFrames.of(clip.thumbnails, reference)
+    knots, count = levels[0].knots, len(clip.frames)
+    targets = [Target(level, clip.standardised([reference])) for level in levels]
+
+    def runs(frames: np.ndarray, share: int = 1) -> list[np.ndarray]:
+        size = min(share * BATCH_VOXELS // clip.weight.size, -(-len(frames) // cores()))
+        return [frames[some] for some in batches(len(frames), size)]
+
+    at_keys = np.zeros((len(keys.frames), len(knots.cells), *knots.shape), np.float32)
+    longest = int(keys.links.max())
+    polishing = longest > 1 or len(at_keys) < count
+    linking = AFAR if longest < 3 else replace(LINK, penalty=LINK.penalty.times(longest**LINK_STIFFENING))
+
+    match, in_view = np.ones((2, count, *knots.shape), np.float32)
+
+    def judge(frames: np.ndarray, seen: Comparison) -> None:
+        match[frames], in_view[frames] = seen.correlation(MATCH_KNOTS, MATCH_FLOOR).clip(0, 1), seen.in_view
+
+    def link(some: np.ndarray) -> None:
+        parents = clip.standardised(keys.frames[keys.parents[some]])
+        own = [Target(level, parents) for level in levels]
+        at_keys[some], seen = align(own, clip.standardised(keys.frames[some]), at_keys[some], knots, linking)
+        if not polishing:
+            judge(keys.frames[some], seen)
+
+    def direct(some: np.ndarray) -> None:
+        at_keys[some] = align(targets, clip.standardised(keys.frames[some]), at_keys[some], knots, DIRECT)[0]
+
+    run_all(link, runs(np.arange(1, len(at_keys)), 3), "Registering", portion(progress, 0, 0.3))
+    for key in np.flatnonzero(keys.links > 1):
+        at_keys[key] = knots.composed(at_keys[keys.parents[key]], at_keys[key])
+    run_all(direct, runs(np.flatnonzero(keys.links > 1), 4), "Registering", portion(progress, 0.3, 0.4))
+    measured = np.tensordot(keys.shares, at_keys, 1)
+
+    def polish(some: np.ndarray) -> None:
+        measured[some], seen = align(targets[:2], clip.standardised(some), measured[some], knots, POLISH)
+        judge(some, seen)
+
+    if polishing:
+        run_all(polish, runs(np.delete(np.arange(count), reference)), "Registering", portion(progress, 0.4, 0.95))
+    steady = steadied(measured, texture_of(targets[0]), reference) if count >= STEADY_FRAMES else measured
+    measured[reference] = steady[reference]  # matched with its own noise, it would stand apart from the rest
+    # Tissue that never changes is followed by doing nothing, so it does not count.
+    changing = knots.average(clip.change * clip.region) * in_view + np.float32(1e-20)
+    followed = ((match >= FAILED) * changing).reshape(count, -1).sum(axis=1) / changing.reshape(count, -1).sum(axis=1)
+    quality = Quality(Motion((match * (in_view > 0))[:, None], knots, clip.shape, clip.spacing), followed)
+    return Registration(clip, reference, targets[0], measured, steady - steady[reference], quality)
