@@ -121,7 +121,8 @@ def show_in_usual_views(scan: Node) -> bool:
         show_layout(layout.SlicerLayoutFourUpView)
     for view in filter(lambda view: view.slice_logic, USUAL_SLICES):
         if view.slice_logic.GetSliceCompositeNode().GetBackgroundVolumeID() != scan.GetID():
-            if view is USUAL_SLICES[0] and 1 in scan.GetImageData().GetDimensions():  # or it may be seen edge on
+            flat = scan.GetImageData() and 1 in scan.GetImageData().GetDimensions()
+            if flat and view is USUAL_SLICES[0]:  # or a single slice may be seen edge on
                 view.slice_logic.GetSliceCompositeNode().SetBackgroundVolumeID(scan.GetID())
                 view.slice_logic.RotateSliceToLowestVolumeAxes()
             show_scan(view.slice_logic, scan)
