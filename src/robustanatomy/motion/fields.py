@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..geometry.separable import Shape, resized, separable
+from ..geometry.separable import Shape, linear_matrix, resized, separable
 from ..parallel import batches, run_all
 from .splines import Knots, basis
 
@@ -92,6 +92,15 @@ class Motion:
         return separable(
             [basis(*each)[side] for *each, side in zip(shape, self.knots.cells, box, strict=True)], self.values
         )
+
+    def cropped(self, box: tuple[slice, ...]) -> "Motion":
+        """On a box of the image's voxels, with nodes as fine as before."""
+        shape, matrices = tuple(side.stop - side.start for side in box), []
+        for axis, (side, nodes) in enumerate(zip(self.shape, self.fine_nodes, strict=True)):
+            on_voxels = basis(side, self.knots.cells[axis]) if self.knots else linear_matrix(nodes, side)
+            fewer = max(math.ceil(shape[axis] * nodes / side), min(shape[axis], 2))
+            matrices.append(linear_matrix(shape[axis], fewer) @ on_voxels[box[axis]])
+        return Motion(separable(matrices, self.values), None, shape, self.spacing)
 
     def field(self, shape: Shape | None = None) -> np.ndarray:
         """The array, on the image's voxels or on so many nodes."""

@@ -9,7 +9,7 @@ from itertools import product
 
 import numpy as np
 
-from ...geometry.separable import resized
+from ...geometry.separable import Shape, resized
 from ...parallel import batches, run_all
 from ..fields import Field, Motion, Spacing, as_motion, components, determinant, node_spacing
 from ..results import RegionCurves, StrainMaps
@@ -32,6 +32,11 @@ def strain_maps(field: np.ndarray, spacing: Spacing, zero: np.ndarray | None = N
     change, stretch, shortening, distortion = (each.reshape(field.shape[:-1]) for each in _strain(gradient))
     area_change, volume_change = (change, None) if len(shape) == 2 else (None, change)
     return StrainMaps(area_change, volume_change, stretch, shortening, distortion)
+
+
+def size_ratio(motion: Motion, nodes: Shape) -> np.ndarray:
+    """(frames, *nodes): the area or volume of tissue over what it has in the reference frame."""
+    return determinant(_gradient(motion.at(nodes), node_spacing(nodes, motion.shape, motion.spacing)))
 
 
 def region_curves(

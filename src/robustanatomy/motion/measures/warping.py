@@ -46,26 +46,43 @@ def pull_back(image: np.ndarray, field: Field, spacing: Spacing, out: np.ndarray
 def carry(labels: np.ndarray, frame: int, field: Field, spacing: Spacing) -> np.ndarray:
     """Labels drawn on one frame, in every frame."""
     motion = as_motion(field, spacing, labels.shape)
-    result, onward = np.zeros((len(motion), *labels.shape), labels.dtype), _Nodes(motion[[frame]], motion.fine_nodes)
+    whole, box = np.zeros((len(motion), *labels.shape), labels.dtype), _reach(labels, frame, motion)
+    result, labels = whole[:, *box], labels[box]
+    onward = _Nodes(drawn := motion[[frame]].cropped(box), drawn.nodes)
     values = np.union1d(labels, [0])
     ranks = np.searchsorted(values, labels).astype(np.min_scalar_type(len(values)))
     masks = [ranks == rank for rank in range(len(values))]
 
     def fill(some: slice) -> None:
-        back = _Nodes(motion[some], motion.fine_nodes).inverse()
+        back = _Nodes(motion[some].cropped(box), drawn.nodes).inverse()
         way = (
             back + onward.at(onward.lattice + back.swapaxes(0, 1) / onward.steps[:, None]).swapaxes(0, 1) * onward.steps
         )
-        for slab, positions in _positions(way, motion):
+        for slab, positions in _positions(way, drawn):
             found = nearest(ranks, positions)
             between = Cells(labels.shape, positions).read(ranks) != found
             cells = Cells(labels.shape, positions[:, between])
             found[between] = np.argmax([cells.read(mask) for mask in masks], axis=0)
             result[some, slab] = values[found]
 
-    _in_runs(fill, motion)
+    run_all(fill, batches(len(motion), BATCH_VOXELS // labels.size))
     result[frame] = labels
-    return result
+    return whole
+
+
+def _reach(labels: np.ndarray, frame: int, motion: Motion) -> tuple[slice, ...]:
+    """A box of voxels that holds the labels of one frame in every frame."""
+    axes = range(labels.ndim)
+    lows, highs = (
+        extreme(motion.values, axis=tuple(range(2, labels.ndim + 2))) / motion.spacing for extreme in (np.min, np.max)
+    )
+    box = []
+    for axis, low, high in zip(axes, lows.T, highs.T, strict=True):
+        drawn = np.flatnonzero(labels.any(axis=tuple(own for own in axes if own != axis)))
+        first, last = (drawn[0], drawn[-1]) if len(drawn) else (0, 0)
+        before, after = max(high[frame], 0) - min(low.min(), 0), max(high.max(), 0) - min(low[frame], 0)
+        box.append(slice(max(int(first - before) - 2, 0), min(int(last + after) + 3, labels.shape[axis])))
+    return tuple(box)
 
 
 def carry_points(points: np.ndarray, frame: int, field: Field, spacing: Spacing) -> np.ndarray:

@@ -6,7 +6,8 @@ import numpy as np
 from PIL import Image, ImageColor
 
 from ... import motion
-from ...motion.fields import lengths, node_spacing
+from ...motion.fields import lengths
+from ...motion.measures.strain import size_ratio
 from .. import pictures
 from ..charts import PALETTE
 from ..text_blur import TextBlur
@@ -54,7 +55,7 @@ class Panels:
         text = "the scan" + ", blurred where it may hold text" * any(blur.opacity is not None for blur in self.blurs)
         text += ", with the carried labels." if self.label_colours else "."
         text += (
-            " Below: {1} and {2}.".format(*(plane.view.plane for plane in self.layout.planes(0)))
+            " Below: {1} and {2}.".format(*(plane.view.plane for plane in self.layout.planes[0]))
             if analysis.is_volume
             else ""
         )
@@ -105,13 +106,11 @@ class Panels:
     def _map(self, part: motion.Decomposition, frame: int) -> np.ndarray:
         """What the third view is coloured by. A volume's slices share it."""
         if (frame, part.slice) not in self._last_map:
-            nodes = part.motion.fine_nodes
             if self.judged:
-                values = lengths(part.abnormal_motion[[frame]].at(nodes))[0]
+                values = lengths(part.abnormal_motion[[frame]].at(part.abnormal_motion.nodes))[0]
             else:
-                own, zero = part.motion[[frame, part.zero_frame]].field(nodes)
-                maps = motion.strain_maps(own, node_spacing(nodes, part.motion.shape, part.spacing), zero)
-                values = next(iter(maps.named().values()))
+                own, zero = size_ratio(part.motion[[frame, part.zero_frame]], part.motion.nodes)
+                values = own / np.maximum(zero, 1e-3) - 1
             self._last_map.clear()
             self._last_map[frame, part.slice] = values.astype(np.float32)
         return self._last_map[frame, part.slice]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
@@ -24,7 +25,7 @@ class Plane:
     level: int
     grid: Grid
 
-    @property
+    @cached_property
     def view(self) -> Orientation:
         return Orientation.of(*(self.grid.index_to_lps[:3, 2 - own] for own in range(3) if own != self.axis))
 
@@ -67,12 +68,14 @@ class Layout:
         """The number of the place that shows a slice best."""
         return int(np.argmin([abs(place[0] - slice_index) for place in self.places]))
 
-    def planes(self, number: int) -> list[Plane]:
-        place = np.clip(self.places[number], 0, np.subtract(self.grid.shape, 1))  # an event can leave the view
-        return [Plane(axis, int(place[axis]), self.grid) for axis in range(3 if self.is_volume else 1)]
+    @cached_property
+    def planes(self) -> list[list[Plane]]:
+        """Of each place."""
+        places = np.clip(self.places, 0, np.subtract(self.grid.shape, 1)).tolist()  # an event can leave the view
+        return [[Plane(axis, place[axis], self.grid) for axis in range(3 if self.is_volume else 1)] for place in places]
 
     def sizes(self, longest: int) -> list[tuple[int, int]]:
-        first, *others = self.planes(0)
+        first, *others = self.planes[0]
         return [first.size(longest), *(plane.size(max(first.size(longest)[0] // 2, 1)) for plane in others)]
 
     def size(self, longest: int) -> tuple[int, int]:
@@ -80,7 +83,7 @@ class Layout:
         return width, height + max((own + 2 for _, own in others), default=0)
 
     def drawn(self, number: int, longest: int, draw: Callable[[Plane, tuple[int, int]], np.ndarray]) -> Image.Image:
-        first, *others = map(Image.fromarray, map(draw, self.planes(number), self.sizes(longest)))
+        first, *others = map(Image.fromarray, map(draw, self.planes[number], self.sizes(longest)))
         if not others:
             return first
         picture = Image.new(first.mode, self.size(longest))

@@ -109,7 +109,7 @@ def _controls(panels: Panels, frames: np.ndarray) -> Html:
 
 def _marker(event: motion.Event, panels: Panels) -> dict[str, object]:
     layout, number = panels.layout, panels.layout.nearest(event.slice)
-    plane = layout.planes(number)[0]
+    plane = layout.planes[number][0]
     x, y = plane.view.shares(event.row, event.col, plane.shape)
     y *= plane.size(1000)[1] / layout.size(1000)[1]
     width = plane.shape[0 if plane.view.transposed else 1] * plane.view.spacing[1]
