@@ -115,3 +115,16 @@ def test_a_wrong_column_names_the_list_and_writes_nothing(folder, tmp_path, caps
     assert command("stats", folder / "list.csv", "--test", "sex", "-o", tmp_path / "out") == 2
     assert re.search("list.csv: there is no column called 'sex'.*Group", capsys.readouterr().err)
     assert not (tmp_path / "out").exists()
+
+
+def test_the_tutorial_leads_to_its_figure_and_the_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pages = (Path(__file__).parents[2] / f"docs/{page}.md" for page in ("tutorial-statistics", "statistics"))
+    text, names = "".join(page.read_text("utf-8") for page in pages), {}
+    for language, block in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
+        if language == "python":
+            exec(block.replace("sample_study()", "sample_study(14)").replace("(12)", "(8)"), names)  # to be quick
+        else:
+            assert all(command(*line.split()[1:], *QUICK) == 0 for line in block.splitlines())
+    listed = re.findall(r"`((?:figures|maps)/patient.*?)`", text)
+    assert len(listed) == 3 and all((tmp_path / "answer" / name).exists() for name in listed)

@@ -75,6 +75,7 @@ def test_one_case_is_mapped_against_a_normal_group_of_its_age():
     dented, sound = study(points, covariates, cases=["s30", "s31"], normal="group=normal", adjust=["age"]).deviations
     assert dented.normal_count == 30 and "s30 deviates" in dented.finding and "inwards" in dented.finding
     assert dented.outward_mm[BUMP.argmax()] == pytest.approx(-9, abs=2.5) and BUMP[dented.point_p <= 0.05].min() > 0.05
+    assert (dented.surface.points - dented.expected)[BUMP.argmax()] == pytest.approx([0, -9, 0], abs=2.5)
     assert "does not deviate" in sound.finding
     assert "untested" in study(points[:10], {}, cases=["s0"]).deviations[0].finding
 

@@ -8,12 +8,12 @@ from ... import io, shape
 from ...errors import InputError, concerning
 from ...io.cases.covariates import scans_apart
 from ...io.outputs.folder import OutputFolder
-from ...io.outputs.landmarks import FORMATS
-from ...io.outputs.statistics import SCORES, TESTS, output_names, write_statistics
+from ...io.outputs.landmarks import FORMATS, write_points
+from ...io.outputs.statistics import SCORES, TESTS, write_statistics
 from ...io.paths import LIST_SUFFIXES
 from ...io.writing import write_text
 from ...progress import portion
-from ...report.shape.statistics import MapFigure, statistics_figures, statistics_page
+from ...report.shape.statistics import statistics_figures, statistics_page
 from ..cluster import mapper_for
 from ..cohort import READING, cohort_job, given_paths, read_all
 from ..console import DONE, progress_bar, say
@@ -83,16 +83,12 @@ def run(arguments: Namespace) -> int:
         progress("Writing", 0.95)
         # With a fingerprint, the maps of an earlier question go.
         with job.writing(folder.fingerprint([], question, settings)) as draft:
-            write_statistics(draft, result, arguments.export)
             figures = statistics_figures(result)
-            _write_figures(draft / "figures", figures)
+            write_statistics(draft, result, [(one.title, one.picture) for one in figures])
+            sample = result.sample
+            write_points(
+                draft, arguments.export, sample.names, result.aligned, sample.points if sample.placed else None
+            )
             write_text(draft / PAGE, statistics_page(result, figures))
     say(f"{result.finding} Wrote {folder.root / PAGE} and the files beside it.")
     return DONE
-
-
-def _write_figures(folder: Path, figures: list[MapFigure]) -> None:
-    folder.mkdir()
-    names = output_names([one.found.name + " significant" * one.only_significant for one in figures])
-    for name, one in zip(names, figures, strict=True):
-        one.picture.save(folder / f"{name}.png", dpi=(300, 300))

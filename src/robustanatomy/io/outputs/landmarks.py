@@ -18,7 +18,16 @@ MARKUPS_SCHEMA = (
 DECIMALS = 4
 
 
-def write_landmarks(folder: Path, kind: str, names: Sequence[str], points: np.ndarray, aligned: bool) -> None:
+def write_points(
+    folder: Path, formats: Sequence[str], names: Sequence[str], aligned: np.ndarray, unaligned: np.ndarray | None
+) -> None:
+    for kind in formats:
+        _write(folder / "points", kind, names, aligned, aligned=True)
+        if unaligned is not None:
+            _write(folder / "points", kind, names, unaligned, aligned=False)
+
+
+def _write(folder: Path, kind: str, names: Sequence[str], points: np.ndarray, aligned: bool) -> None:
     """Points are (n, p, 3). CSV and TPS hold all cases in one file; the others get a folder."""
     state, files = "aligned" if aligned else "unaligned", numbered_apart([file_name(name) for name in names])
     folder.mkdir(parents=True, exist_ok=True)

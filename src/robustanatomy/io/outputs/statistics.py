@@ -4,20 +4,21 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from PIL.Image import Image
 
 from ...shape import Contrast, Deviation, ShapeTest, Statistics, Surface
 from ...shape.model.sizes import sizes_mm
 from ..mesh.files import write_mesh
 from ..paths import file_name, numbered_apart
 from ..writing import write_table
-from .landmarks import write_landmarks
 from .shape_tables import Row, label_data
 
 TESTS, SCORES = "tests.csv", "scores.csv"
 MOST_SCORES, LONGEST_NAME = 100, 60
 
 
-def write_statistics(folder: Path, result: Statistics, formats: Sequence[str] = ()) -> None:
+def write_statistics(folder: Path, result: Statistics, figures: Sequence[tuple[str, Image]]) -> None:
+    """Each figure comes with its title."""
     sample = result.sample
     write_table(folder / SCORES, scores(result))
     meshes: list[tuple[str, str, Surface, dict[str, np.ndarray]]] = []
@@ -31,15 +32,14 @@ def write_statistics(folder: Path, result: Statistics, formats: Sequence[str] = 
     if result.deviations:
         write_table(folder / "deviations.csv", deviations(result))
         meshes += [("deviations", one.name, one.surface, deviation_data(one)) for one in result.deviations]
-    for name, (inner, _, surface, data) in zip(output_names([mesh[1] for mesh in meshes]), meshes, strict=True):
+    for name, (inner, _, surface, data) in zip(_file_names([mesh[1] for mesh in meshes]), meshes, strict=True):
         write_mesh(folder / inner / f"{name}.vtp", surface, data | label_data(sample.parts, sample.part_of_point))
-    for kind in formats:
-        write_landmarks(folder / "points", kind, sample.names, result.aligned, aligned=True)
-        if sample.placed:
-            write_landmarks(folder / "points", kind, sample.names, sample.points, aligned=False)
+    for name, (_, picture) in zip(_file_names([title for title, _ in figures]), figures, strict=True):
+        (folder / "figures").mkdir(exist_ok=True)
+        picture.save(folder / "figures" / f"{name}.png", dpi=(300, 300))
 
 
-def output_names(titles: Sequence[str]) -> list[str]:
+def _file_names(titles: Sequence[str]) -> list[str]:
     """Titles hold cells of the user's table, of any length."""
     return numbered_apart([file_name(title[:LONGEST_NAME].replace(" ", "_")) for title in titles])
 

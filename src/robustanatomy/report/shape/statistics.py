@@ -23,6 +23,10 @@ class MapFigure:
     only_significant: bool
     picture: Image.Image
 
+    @property
+    def title(self) -> str:
+        return self.found.name + " significant" * self.only_significant
+
 
 def statistics_figures(result: Statistics) -> list[MapFigure]:
     maps: list[tuple[Surface, Contrast | Deviation]] = []
@@ -127,33 +131,13 @@ def _scores(result: Statistics) -> list[Html]:
     shares = scores.var(axis=0) / (scores.var(axis=0).sum() + 1e-300)
     curves = [
         Curve(title, scores[own, 0], scores[own, 1], point_names=names[own].tolist())
-        for title, own in _classes(result).items()
-        if own.any()
+        for title, own in result.classes.items()
     ]
     titles = [f"Mode {mode + 1} (mm), {shares[mode]:.0%} of the variation" for mode in (0, 1)]
     caption = "The two largest ways in which all cases vary, whatever their columns say. Point at a dot for its name."
     if not result.separation:
         return [figure(chart(curves, titles[0], titles[1], WIDE), caption), legend(curves)]
     return [row(figure(chart(curves, titles[0], titles[1]), caption), _separation(result)), legend(curves)]
-
-
-def _classes(result: Statistics) -> dict[str, np.ndarray]:
-    """The masks of the cases that share a colour: the groups, or the thirds of a covariate."""
-    names = np.array(result.sample.names)
-    if not result.tests:
-        single = np.isin(names, [one.name for one in result.deviations])
-        return {"Cases": ~single, "Compared with the normal group": single}
-    test = result.tests[0]
-    values = test.design.term.values
-    classes = values if test.groups else np.digitize(values, np.quantile(values, [1 / 3, 2 / 3]), right=True)
-    masks = {}
-    for number in np.unique(classes).astype(int):
-        own = classes == number
-        title = (
-            test.groups[number] if test.groups else f"{test.term} {values[own].min():.4g} to {values[own].max():.4g}"
-        )
-        masks[title] = np.isin(names, np.array(test.names)[own])
-    return masks | {"(left out)": ~np.isin(names, test.names)}
 
 
 def _separation(result: Statistics) -> Html:

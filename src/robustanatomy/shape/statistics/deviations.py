@@ -44,4 +44,5 @@ def deviation(
     peaks = np.sort(np.abs(z).max(axis=1))
     point_p = 1 - np.searchsorted(peaks, np.abs(z[own])) / len(peaks)
     surface = Surface(shapes[own], sample.triangles)
-    return Deviation(name, count, surface, rest[own] / spare[own], z[own], point_p.round(12), settings.alpha)
+    expected = shapes[own] - np.tensordot(term.values - basis @ basis[own], shapes, 1) / spare[own]
+    return Deviation(name, count, surface, expected, rest[own] / spare[own], z[own], point_p.round(12), settings.alpha)

@@ -96,6 +96,7 @@ class ShapeTest:
         if self.p <= alpha:
             where = f"and {share} of the surface differs" if local else "but no single point differs"
             explains = f"it explains {percent(self.r_squared)} of the variation"
+            explains += " within subjects" * self.design.within
             return f"{differs} {by} ({stated(self.p)}): {explains}, {where} significantly."
         if local:
             return (
@@ -126,7 +127,8 @@ class Deviation:
     name: str
     normal_count: int
     surface: Surface  # the case, in the pose of the normal group
-    outward_mm: np.ndarray  # (p,), from what the normal group predicts; negative is inwards
+    expected: np.ndarray  # (p, 3), what the normal group predicts for it
+    outward_mm: np.ndarray  # (p,), from that; negative is inwards
     z: np.ndarray  # (p,), the same in standard deviations of a prediction
     point_p: np.ndarray  # (p,): the share of cases whose largest |z| is as large; at least 1 / (normal_count + 1)
     alpha: float

@@ -53,6 +53,20 @@ class Statistics:
         return Span.of(self.aligned).coordinates
 
     @property
+    def classes(self) -> dict[str, np.ndarray]:
+        """The masks of the cases that share a colour in a plot: the groups, or the thirds of a covariate."""
+        members = {one.name: [one.name] for one in self.deviations if not self.tests}
+        for test in self.tests[:1]:
+            values = test.design.term.values
+            kinds = values if test.groups else np.digitize(values, np.quantile(values, [1 / 3, 2 / 3]), right=True)
+            for kind in np.unique(kinds).astype(int):
+                span = f"{test.term} {values[kinds == kind].min():.4g} to {values[kinds == kind].max():.4g}"
+                members[test.groups[kind] if test.groups else span] = np.array(test.names)[kinds == kind].tolist()
+        masks = {title: np.isin(self.sample.names, names) for title, names in members.items()}
+        rest = ~np.isin(self.sample.names, [name for names in members.values() for name in names])
+        return masks | ({"(other cases)": rest} if rest.any() else {})
+
+    @property
     def sentences(self) -> list[str]:
         """The answer first."""
         said = [text for test in self.tests[:1] for text in (test.answer, test.size_answer, *test.notes)]
