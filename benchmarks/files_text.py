@@ -45,7 +45,8 @@ def run(data: Path) -> Iterator[Row]:
         yield Row(f"Lines still readable, {kind}", f"{sum(read)} of {len(read)}")
     yield Row("Tissue blanked, over 2 pixels from any ink", f"median {np.median(lost):.1%}, most {max(lost):.1%}")
     veiled = f"tissue blurred in the report: median {np.median(blurred):.1%}, most {max(blurred):.1%}"
-    yield Row("The same clips without text", f"{touched} of {len(SEEDS)} blanked anywhere; {veiled}")
+    sharp = f"{blurred.count(0)} not blurred at all"
+    yield Row("The same clips without text", f"{touched} of {len(SEEDS)} blanked anywhere; {sharp}; {veiled}")
     yield from _events()
 
 

@@ -15,6 +15,7 @@ SAMPLES = 24  # pictures; enough to average noise away, and to see all the groun
 # Scores. The weights below and these bars were set on other trials than benchmarks/files_text.py reports.
 CERTAIN, POSSIBLE = 0.9, 0.34  # no tissue there reaches the first, and little writing falls short of the second
 LIKELY = 0.65  # as good as certain, once there is certain writing somewhere in the picture
+ANY_WRITING = 0.48  # some word of a lettered picture reaches this; most pictures without one do not, and stay sharp
 POSSIBLE_HEADLINE = 0.55  # large letters are rare, and a blur of their size is costly
 FINE, FINEST = 0.75, 1.9  # weights of the mean's ripples against the deviation's; scanners blur the finest away
 # What else explains a ripple.
@@ -46,7 +47,7 @@ class BurnedInText:
         certain, possible = np.zeros(shape, bool), np.zeros(shape, bool)
         scores = list(_scores(stack))
         clearest = max((float(score.max()) for score, _ in scores), default=0.0)
-        for score, turn in scores:
+        for score, turn in scores if clearest > ANY_WRITING else ():
             headline = score.size < certain.size and HEADLINE * max(score.shape) < LETTER
             if (band := score > (POSSIBLE_HEADLINE if headline else POSSIBLE)).any():
                 possible |= _resized(turn(slide(np.maximum, band, *WIDE)), shape, Image.Resampling.NEAREST)
