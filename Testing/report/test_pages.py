@@ -41,6 +41,12 @@ addEventListener("load", () => setTimeout(async () => {
     const slider = all("#frame")[0], rewind = () => { slider.value = 0; slider.oninput(); return state(); };
     seen.rewound = rewind();
     seen.clicked = all("[data-frame]").map(one => (rewind(), one.dispatchEvent(new MouseEvent("click")), state()));
+    const tab = () => new KeyboardEvent("keydown", { key: "Tab", cancelable: true });
+    seen.trapped = all("[data-frame]").filter(one => !one.dispatchEvent(tab())).length;
+    slider.value = 7;
+    dispatchEvent(new Event("pageshow"));
+    await new Promise(resolve => setTimeout(resolve, 10));
+    seen.restored = state();
     rewind();
     all("#play")[0].click();
     await new Promise(resolve => setTimeout(resolve, 400));
@@ -99,7 +105,8 @@ def test_each_page_shows_offline_on_a_phone_with_names_as_text_and_the_player_fo
     assert all(panel["lit"] > 10_000 and not panel["warm"] for panel in clip["rewound"]["panels"])
     assert [int(re.search(r"\d+", state["clock"])[0]) for state in clip["clicked"]] == 3 * peaks  # two charts, a table
     assert all(state["panels"][2]["warm"] > 1000 for state in clip["clicked"])
-    assert clip["played"]["clock"] != clip["rewound"]["clock"]
+    assert float(re.search(r"([\d.]+) s", clip["played"]["clock"])[1]) == pytest.approx(0.4, abs=0.08)
+    assert clip["restored"]["clock"].startswith("frame 7,") and not clip["trapped"]
 
 
 def test_a_clip_too_long_for_the_page_keeps_the_frames_of_its_events(monkeypatch):

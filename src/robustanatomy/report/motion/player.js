@@ -5,6 +5,11 @@ const [play, slider, clock, slices] = ["play", "frame", "clock", "slice"].map(id
 const panels = [...document.querySelectorAll("#player figure")].map(figure => ({
   canvas: figure.querySelector("canvas"), sheet: figure.querySelector("img"),
 }));
+const moments = [0];  // ms; frames that the page has left out take no time
+for (let at = 1; at < clip.frames.length; at++) {
+  const seconds = (clip.times[at] - clip.times[at - 1]) / (clip.frames[at] - clip.frames[at - 1]);
+  moments.push(moments[at - 1] + (clip.timed ? 1000 * seconds : clip.intervalMs));
+}
 let timer = null;
 
 function draw() {
@@ -35,8 +40,14 @@ function ring(canvas, event) {
 
 function setPlaying(playing) {
   clearInterval(timer);
-  const advance = () => { slider.value = (Number(slider.value) + 1) % clip.frames.length; draw(); };
-  timer = playing ? setInterval(advance, clip.intervalMs) : null;
+  // By the clock, so that a clip keeps its true speed however fast or unevenly it was taken.
+  const started = performance.now() - moments[Number(slider.value)];
+  const advance = () => {
+    const now = (performance.now() - started) % (moments.at(-1) + clip.intervalMs);
+    const position = moments.findLastIndex(moment => moment <= now);
+    if (position !== Number(slider.value)) { slider.value = position; draw(); }
+  };
+  timer = playing ? setInterval(advance, 10) : null;
   play.textContent = playing ? "Pause" : "Play";
 }
 
@@ -57,7 +68,7 @@ for (const element of document.querySelectorAll("[data-frame]")) {
     goToNearest(clip.frames, Number(element.dataset.frame));
     panels[0].canvas.scrollIntoView({ block: "nearest" });
   };
-  element.onkeydown = key => key.key === "Enter" && element.onclick(key);
+  element.onkeydown = key => { if (key.key === "Enter") element.onclick(key); };  // to return false would block Tab
 }
 for (const chart of [...document.querySelectorAll(".cursor")].map(cursor => cursor.ownerSVGElement)) {
   chart.onclick = click => {
@@ -66,3 +77,4 @@ for (const chart of [...document.querySelectorAll(".cursor")].map(cursor => curs
   };
 }
 window.addEventListener("load", draw);
+window.addEventListener("pageshow", () => setTimeout(draw));  // after Back, the browser restores the controls late
