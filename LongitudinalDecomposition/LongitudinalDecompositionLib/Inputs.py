@@ -55,7 +55,9 @@ def readCine(node: Node) -> Source:
     order, grid = slices_first(grid)
     world = space.moved(grid, space.world_matrix(shown, grid))
     known = has_spacing(grid) or not np.allclose(world.spacing_mm, grid.spacing_mm)
-    clip, browser = RawClip(pixels.transpose(0, *(order + 1), 4), world, _times(index), known), _browser(shown)
+    screen = pixels.dtype == np.uint8  # a scene does not keep the modality; scanners' volumes have more bits
+    clip = RawClip(pixels.transpose(0, *(order + 1), 4), world, _times(index), known, screen=screen)
+    browser = _browser(shown)
     inStep = browser and Index.of(browser.GetMasterSequenceNode()) == index
     return Source(clip, grid, index, shown, browser if inStep else None, frameShown(shown, len(pixels)) or 0)
 

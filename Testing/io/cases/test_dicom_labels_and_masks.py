@@ -54,6 +54,13 @@ def test_a_dicom_segmentation_keeps_its_places_names_colours_and_overlaps(tmp_pa
     assert [files.name for files in io.find_cases(tmp_path)] == ["1.2.3"]
 
 
+def test_a_leak_counts_although_the_reference_stores_only_its_own_slices(tmp_path):
+    reference = segmentation(tmp_path / "a.dcm", "BINARY", np.stack([MASKS[1], np.zeros_like(MASKS[1])]))
+    leaking = write_itk(tmp_path / "a.nii", np.broadcast_to(MASKS[1, 3], GRID.shape).astype(np.uint8), GRID)
+    assert command("compare", leaking, "--references", reference, "-o", tmp_path / "out") == 0
+    assert float(rows(tmp_path / "out/overlap.csv")[0]["dice"]) == pytest.approx(2 * 2 / (2 + 9), abs=1e-5)
+
+
 def star(level, radius):
     turn = np.linspace(0, 2 * np.pi, 14, endpoint=False)
     reach = radius * np.resize([1, 0.63], 14)

@@ -1,14 +1,17 @@
 """How well a result agrees with its reference."""
 
+import math
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from ..errors import InputError
 from ..geometry import Volume
-from ..geometry.masks import bounding_box, cropped
+from ..geometry.masks import bounding_box, cropped, subgrid
 from ..geometry.mesh import search_tree
 from ..geometry.parts import Part, label_values
+from ..limits import VOXELS
 from .cases import Case
 from .part_pairs import pair_parts
 from .results import Overlap
@@ -17,7 +20,7 @@ from .results import Overlap
 def overlap(result: Volume, reference: Volume) -> tuple[Overlap, ...]:
     """Dice, Hausdorff distance and volumetric similarity, for each label of either map."""
     if not result.grid.matches(reference.grid):
-        result = _resampled(result, reference)
+        result, reference = _on_one_grid(result, reference)
     values = sorted({*label_values(result.voxels), *label_values(reference.voxels)})
     return tuple(_overlap(value, result, reference) for value in values)
 
@@ -44,16 +47,25 @@ def _alone(case: Case, part: Part | None) -> Volume:
     return Volume(case.mask(part).view(np.uint8) if part else np.zeros(grid.shape, np.uint8), grid)
 
 
-def _resampled(result: Volume, reference: Volume) -> Volume:
+def _on_one_grid(result: Volume, reference: Volume) -> tuple[Volume, Volume]:
+    """The reference's, grown to hold the result: a segmentation is often stored cropped to its labels."""
     from scipy.ndimage import affine_transform
 
+    if result.voxels.any():
+        corners = product(*((side.start - 0.5, side.stop - 0.5) for side in bounding_box(result.voxels != 0)))
+        kji = reference.grid.to_kji(result.grid.to_lps(np.array(list(corners))))
+        low, high = np.floor(kji.min(axis=0)).astype(int) + 1, np.ceil(kji.max(axis=0)).astype(int)
+        if (high <= 0).any() or (low >= reference.grid.shape).any():
+            raise InputError("the labels lie outside the reference's grid", "Compare two label maps of the same scan")
+        margins = np.column_stack([-low, high - reference.grid.shape]).clip(0)
+        VOXELS.check(math.prod((margins.sum(axis=1) + reference.grid.shape).tolist()))
+        grown = np.pad(reference.voxels, margins)
+        reference = Volume(grown, subgrid(reference.grid, grown.shape, -margins[:, 0]))
     matrix = np.linalg.inv(result.grid.index_to_lps) @ reference.grid.index_to_lps
     voxels = affine_transform(
         result.voxels, matrix[2::-1, 2::-1], matrix[2::-1, 3], reference.grid.shape, order=0, mode="grid-constant"
     )
-    if result.voxels.any() and not voxels.any():
-        raise InputError("the labels lie outside the reference's grid", "Compare two label maps of the same scan")
-    return Volume(voxels, reference.grid)
+    return Volume(voxels, reference.grid), reference
 
 
 def _overlap(value: int, result: Volume, reference: Volume) -> Overlap:

@@ -32,6 +32,7 @@ TAGS = """SeriesInstanceUID SOPInstanceUID SeriesNumber InstanceNumber Modality 
 REGION_TAGS = """RegionSpatialFormat RegionLocationMinX0 RegionLocationMinY0 RegionLocationMaxX1 RegionLocationMaxY1
     PhysicalUnitsXDirection PhysicalUnitsYDirection PhysicalDeltaX PhysicalDeltaY"""
 PATIENT, STUDY = (0x00100010, 0x00100020), (0x0020000D,)  # name and ID; UID
+GE_COMPONENT = (0x0043102F,)  # magnitude, phase, real or imaginary
 PICTURE_REGION, CENTIMETRES = 1, 3  # codes of PS3.3 C.8.5.5.1
 DERIVED = ("SEG", "RTDOSE")  # they come with a scan, and their frames would pass for time
 _quiet = threading.Lock()  # pydicom's switch for warnings, which quote header values, is global
@@ -169,6 +170,7 @@ def read_frames(path: Path, known: dict[tuple, Any]) -> list[DicomFrame]:
         # The phases of one scan are described alike but for a number. The words could name the patient.
         tags["description"] = zlib.crc32(re.sub(r"[\d.\s]", "", str(header.get("SeriesDescription", ""))).encode())
         tags["patient"], tags["study"] = _told_apart(header, PATIENT), _told_apart(header, STUDY)
+        tags["component"] = _told_apart(header, GE_COMPONENT)
         for group in header.get("SharedFunctionalGroupsSequence", ()):
             tags.update(_group_tags(group, known))
         groups = header.get("PerFrameFunctionalGroupsSequence") or [()] * count

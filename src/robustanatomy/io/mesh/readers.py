@@ -15,6 +15,8 @@ from . import reader_program
 
 PATIENCE_S, SLOWEST_BYTES_PER_S = 30, 200_000  # a reader that takes longer is going round in circles
 _idle: list[Any] = []  # starting one takes longer than reading most meshes
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)  # or two processes would take each other's answers
 
 
 def read_apart(path: Path, unstructured: bool) -> tuple:
