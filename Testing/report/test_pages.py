@@ -12,7 +12,7 @@ import pytest
 from cli_samples import analysis, cases, model
 from file_samples import restored, texture
 
-from robustanatomy import __version__, report, shape
+from robustanatomy import __version__, motion, report, shape
 from robustanatomy.geometry import Grid, Volume
 from robustanatomy.report.motion import player
 from robustanatomy.report.shape.slices import Cut
@@ -36,7 +36,7 @@ addEventListener("load", () => setTimeout(async () => {
   const state = () => ({ clock: all("#clock")[0].value, panels: all("canvas").map(colours) });
   const seen = { faults, text: document.body.innerText, wide: document.documentElement.scrollWidth > innerWidth,
                  pictures: all("img").map(image => image.naturalWidth), charts: all("svg").length,
-                 letters: all("svg text").map(text => text.getBoundingClientRect().height) };
+                 letters: all("svg text").map(text => text.getBoundingClientRect().height).filter(Boolean) };
   if (all("#player").length) {
     const slider = all("#frame")[0], rewind = () => { slider.value = 0; slider.oninput(); return state(); };
     seen.rewound = rewind();
@@ -47,6 +47,11 @@ addEventListener("load", () => setTimeout(async () => {
     dispatchEvent(new Event("pageshow"));
     await new Promise(resolve => setTimeout(resolve, 10));
     seen.restored = state();
+    seen.bySlice = all("#slice option").map(option => {
+      all("#slice")[0].value = option.value;
+      all("#slice")[0].oninput();
+      return document.body.innerText.match(/, slice \\d/g);
+    });
     rewind();
     all("#play")[0].click();
     await new Promise(resolve => setTimeout(resolve, 400));
@@ -107,6 +112,15 @@ def test_each_page_shows_offline_on_a_phone_with_names_as_text_and_the_player_fo
     assert all(state["panels"][2]["warm"] > 1000 for state in clip["clicked"])
     assert float(re.search(r"([\d.]+) s", clip["played"]["clock"])[1]) == pytest.approx(0.4, abs=0.08)
     assert clip["restored"]["clock"].startswith("frame 7,") and not clip["trapped"]
+
+
+@pytest.mark.skipif(not BROWSER, reason="needs Chromium")
+def test_the_charts_of_a_stack_follow_the_chosen_slice_and_scans_show_without_scripts(tmp_path):
+    clip = analysis().cine
+    grid, frames = Grid((2, *clip.grid.shape[1:]), clip.grid.index_to_lps), np.repeat(clip.frames[:12], 2, axis=1)
+    page = report.motion_page(motion.analyse(motion.Cine(frames, grid, simultaneous=False)))
+    assert [set(one) for one in browse(tmp_path, {"stack": page})["stack"]["bySlice"]] == [{", slice 0"}, {", slice 1"}]
+    assert page.count('<noscript><img src="data:image/jpeg') == 3
 
 
 def test_a_clip_too_long_for_the_page_keeps_the_frames_of_its_events(monkeypatch):

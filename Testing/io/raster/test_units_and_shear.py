@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from file_samples import texture, tilted_grid, write_raw_nrrd
 
-from robustanatomy import io
+from robustanatomy import io, motion
 from robustanatomy.errors import InputError
 
 VOXELS = texture(4, 8, 12)
@@ -62,3 +62,5 @@ def test_a_video_keeps_the_shape_of_its_pixels(tmp_path):
         container.mux(stream.encode())
     cine = io.read_cine(tmp_path / "a.mp4")
     assert cine.grid.spacing_mm[1:] == pytest.approx([1, 4 / 3]) and not cine.spacing_known
+    measured = motion.analyse(cine, motion.MotionSettings(pixel_spacing_mm=0.3)).cine
+    assert measured.grid.spacing_mm[1:] == pytest.approx([0.3, 0.4])

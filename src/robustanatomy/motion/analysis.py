@@ -102,7 +102,8 @@ def _curves(part: Decomposition, share: np.ndarray, label: int) -> RegionCurves:
 def _calibrated(cine: Cine, settings: MotionSettings) -> Cine:
     if settings.pixel_spacing_mm:
         matrix = cine.grid.index_to_lps.copy()
-        matrix[:3, :2] *= settings.pixel_spacing_mm / np.linalg.norm(matrix[:3, :2], axis=0)
+        sides = np.linalg.norm(matrix[:3, :2], axis=0)  # a video knows its pixels' shape, though not their size
+        matrix[:3, :2] *= settings.pixel_spacing_mm / (sides if cine.spacing_known else sides[1])
         cine = replace(cine, grid=Grid(cine.grid.shape, matrix), spacing_known=True)
     return replace(cine, times_s=checked_times(settings.frame_time_s or cine.times_s, len(cine.frames)))
 

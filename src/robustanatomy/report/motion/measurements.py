@@ -77,14 +77,21 @@ def paths(panels: Panels) -> Html | None:
     return section("Paths", explanation, table(["", *PATIENT_AXES, "Doubtful"], rows), row(charts[:2]))
 
 
+def by_slice(analysis: motion.CineAnalysis, content: dict[int | None, list[Html]]) -> list[Html]:
+    """The player shows the content of the slice that is nearest to the chosen one."""
+    first = min(content, key=lambda own: abs((own or 0) - highlight(analysis)[1][0]), default=None)
+    return [tag("div", items, data_of_slice=own, hidden=None if own == first else "") for own, items in content.items()]
+
+
 def strain(analysis: motion.CineAnalysis) -> Html | None:
     times, title = time_axis(analysis)
-    shown, unit = highlight(analysis)[1][0], analysis.length_unit
-    nearest = min((curves.slice for curves in analysis.curves), key=lambda own: abs((own or 0) - shown), default=None)
+    unit = analysis.length_unit
     what, size_unit = ("Volume", f"{unit}\u00b3") if analysis.is_volume else ("Area", f"{unit}\u00b2")
     scale, size_unit = (1e-3, "ml") if size_unit == "mm\u00b3" else (1, size_unit)
-    content = []
-    for curves in [curves for curves in analysis.curves if curves.slice == nearest][:MOST_REGIONS]:
+    content: dict[int | None, list[Html]] = {}
+    for curves in analysis.curves:
+        if curves not in [own for own in analysis.curves if own.slice == curves.slice][:MOST_REGIONS]:
+            continue
         named = {f"{what.lower()} change": curves.volume_change if curves.area_change is None else curves.area_change}
         if curves.radial is None:
             named |= {"stretch": curves.stretch, "shortening": curves.shortening}
@@ -98,13 +105,14 @@ def strain(analysis: motion.CineAnalysis) -> Html | None:
         )
         drawn = tag("div", chart(strains, title, "Mean strain (%)", size, bands=bands, cursor=True), legend(strains))
         heading = f"Label {curves.label}" if curves.label else "The whole analysed region"
-        content += [
-            tag("h3", heading, f", slice {nearest}" if len(analysis.parts) > 1 else ""),
+        content[curves.slice] = [
+            *content.get(curves.slice, ()),
+            tag("h3", heading, f", slice {curves.slice}" if len(analysis.parts) > 1 else ""),
             note(f"At their peaks: {peaks}.", " Some frames are doubtful." * bool(bands)),
             row(extent if curves.label else None, drawn),
         ]
-    zero = analysis.part_at(nearest or 0).zero_frame
+    zero = analysis.part_at(highlight(analysis)[1][0]).zero_frame
     explanation = note(
         f"Against frame {zero}. Stretch and shortening are the largest and the smallest principal strain."
     )
-    return section(f"{what} and strain", explanation, content) if content else None
+    return section(f"{what} and strain", explanation, by_slice(analysis, content)) if content else None

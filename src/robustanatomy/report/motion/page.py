@@ -5,10 +5,12 @@ from PIL import Image, ImageDraw
 
 from ... import motion
 from ..charts import PALETTE, Band, Curve, chart, legend
+from ..drawn_chart import draw_scale, drawn_chart
 from ..html import Html, described, facts, note, page, place, resource, section, swatch, table, tag
-from .measurements import paths, strain, time_axis, tracking
+from ..pictures import HEAT, SIGNED
+from .measurements import by_slice, paths, strain, time_axis, tracking
 from .movies import Movies
-from .panels import Panels
+from .panels import CHANGE_RANGE, Panels
 from .planes import highlight
 from .player import KIND_COLOURS, player
 
@@ -41,17 +43,22 @@ def motion_picture(panels: Panels, side: int = 320) -> Image.Image:
     analysis = panels.analysis
     frame, focus = highlight(analysis)
     number, (width, height) = panels.layout.nearest(focus[0]), panels.layout.size(side)
-    picture = Image.new("RGB", (3 * width, height + 90), "white")
+    picture = Image.new("RGB", (3 * width, height + 170), "white")
     pen = ImageDraw.Draw(picture)
     for column, (title, _) in enumerate(panels.captions()):
         picture.paste(panels.draw(column, frame, number, side), (column * width, 0))
         pen.text((column * width + 6, 4), title, "white", stroke_width=2, stroke_fill="black", font_size=14)
-    curve = _abnormality(analysis)
-    x = np.linspace(6, 3 * width - 6, len(curve))
-    for event in analysis.events:
-        box = (x[event.first_frame] - 1, height + 26, x[event.last_frame] + 1, height + 86)
-        pen.rectangle(box, outline=KIND_COLOURS[event.kind], width=2)
-    pen.line(list(zip(x, height + 84 - 54 * curve / panels.hottest, strict=True)), PALETTE[0], 2)
+    (times, x_title), unit, rhythms = time_axis(analysis), analysis.length_unit, _rhythms(analysis)
+    curve = Curve(f"Abnormal motion ({unit})", times, _abnormality(analysis), PALETTE[0])
+    if rhythms and not curve.y.any():
+        curve = Curve(f"Repeating motion ({unit})", times, rhythms[-1].excursion, PALETTE[0])
+    elif analysis.curves and not panels.judged:
+        nearest = min(analysis.curves, key=lambda own: abs((own.slice or 0) - focus[0]))
+        curve = Curve("Mean stretch (%)", times, 100 * nearest.stretch, PALETTE[0])
+    bands = [Band(times[e.first_frame], times[e.last_frame], KIND_COLOURS[e.kind], "") for e in analysis.events]
+    picture.paste(drawn_chart(curve, x_title, (3 * width, 146), bands, panels.hottest), (0, height + 24))
+    change = (SIGNED, f"-{CHANGE_RANGE:.0%}", f"+{CHANGE_RANGE:.0%}")
+    draw_scale(picture, *(HEAT, "0", f"{panels.hottest:.1f} {unit}") if panels.judged else change, (3 * width, height))
     pen.text((6, height + 5), analysis.finding, "black", font_size=14)
     return picture
 
@@ -79,12 +86,16 @@ def _timeline(panels: Panels) -> list[Html]:
         for event in analysis.events
     ]
     charts = []
-    if analysis.verdict is motion.Verdict.JUDGED:
+    if panels.judged and (_abnormality(analysis).any() or not analysis.events):  # an odd cycle shows in the next chart
         rare, pixel = [Curve("", times, _abnormality(analysis), "#1b2430")], min(analysis.parts[0].spacing)
         charts.append(chart(rare, title, f"Abnormal motion ({unit})", WIDE, bands=bands, cursor=True, least_top=pixel))
-    if usual := [Curve(rhythm.name, times, rhythm.excursion) for rhythm in _rhythms(analysis)]:
-        charts.append(chart(usual, title, f"Repeating motion ({unit})", WIDE, bands=bands, cursor=True))
-    return charts + [legend(usual)] * (len(usual) > 1)
+    repeating = {}
+    for part in analysis.parts:
+        if usual := [Curve(rhythm.name, times, rhythm.excursion) for rhythm in part.rhythms]:
+            name = f"Repeating motion ({unit})" + f", slice {part.slice}" * (len(analysis.parts) > 1)
+            drawn = chart(usual, title, name, WIDE, bands=bands, cursor=True)
+            repeating[part.slice] = [drawn, *[legend(usual)] * (len(usual) > 1)]
+    return charts + by_slice(analysis, repeating)
 
 
 def _go(event: motion.Event, panels: Panels) -> dict[str, object]:

@@ -23,6 +23,11 @@ function draw() {
   clip.events.filter((_, number) => active[number]).forEach(event => ring(panels[0].canvas, event));
   document.querySelectorAll("#events tbody tr").forEach((row, number) => row.classList.toggle("current", active[number]));
   clock.value = `frame ${frame}` + (clip.timed ? `, ${clip.times[position].toFixed(2)} s` : "");
+  for (const section of document.querySelectorAll("section")) {
+    const choices = [...section.querySelectorAll("[data-of-slice]")];
+    const gaps = choices.map(choice => Math.abs(choice.dataset.ofSlice - slice));
+    choices.forEach((choice, number) => { choice.hidden = number !== gaps.indexOf(Math.min(...gaps)); });
+  }
   for (const cursor of document.querySelectorAll(".cursor")) {
     const { offset, scale } = cursor.ownerSVGElement.dataset;
     cursor.setAttribute("transform", `translate(${Number(offset) + scale * clip.times[position]})`);

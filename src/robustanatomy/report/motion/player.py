@@ -19,6 +19,7 @@ FINE_QUALITY = 85  # a small sheet can afford it, and its tiles are enlarged mos
 LONGEST_SIDE, SMALLEST_SIDE = 320, 112  # rather than shrink further, frames far from any event are left out
 JPEG_BLOCK = 16  # tiles start on whole blocks, so that none bleeds into the next
 CANVAS_SIDE = 480
+NO_SCRIPT = Html("#player canvas, .controls, .cursor { display: none; }")
 KIND_COLOURS = {"local": "#e8443a", "timing": "#9a5fd0", "amplitude": "#e69f00"}
 
 
@@ -29,11 +30,12 @@ def player(panels: Panels) -> Html:
     pitch = [-(-side // JPEG_BLOCK) * JPEG_BLOCK for side in size]
     sheets, tiles = zip(*run_all(lambda panel: _sheet(panels, panel, frames, longest, pitch), range(3)), strict=True)
     width, height = panels.layout.size(CANVAS_SIDE)
-    figures = []
-    for sheet, (title, caption) in zip(sheets, panels.captions(), strict=True):
+    figures, (frame, focus) = [], highlight(analysis)
+    for panel, (sheet, (title, caption)) in enumerate(zip(sheets, panels.captions(), strict=True)):
+        still = pictures.image(panels.draw(panel, frame, panels.layout.nearest(focus[0]), LONGEST_SIDE), title)
         canvas = tag("canvas", width=width, height=height, role="img", aria_label=title)
         hidden = tag("img", src=sheet, alt="", style="display:none")
-        figures.append(figure(tag("div", canvas, hidden), tag("b", title, ": "), caption))
+        figures.append(figure(tag("div", canvas, hidden, tag("noscript", still)), tag("b", title, ": "), caption))
     times_s = analysis.cine.times_s
     clip = {
         "frames": frames.tolist(),
@@ -51,7 +53,7 @@ def player(panels: Panels) -> Html:
         _controls(panels, frames),
         shortened if len(frames) < len(analysis.cine.frames) else None,
     ]
-    script_off = tag("noscript", note("Open this page in a browser to play the clip."))
+    script_off = tag("noscript", tag("style", NO_SCRIPT), note(f"Frame {frame}. Allow scripts to play the clip."))
     return tag("div", content, script_off, id="player", data_clip=json.dumps(clip))
 
 
