@@ -212,18 +212,24 @@ def _tags(dataset: Any, keywords: str, known: dict[tuple, Any]) -> dict[str, Any
             key = (keyword, raw.VR, raw.value, raw.is_little_endian) if raw.is_raw else (keyword, repr(raw.value))
             if key not in known:
                 element = dataset[raw.tag]
-                _check_count(element)
+                _check_values(element)
                 known[key] = tuple(element.value) if element.VM > 1 else element.value
             if known[key] not in (None, ""):
                 tags[keyword] = known[key]
     return tags
 
 
-def _check_count(element: Any) -> None:
-    from pydicom.datadict import dictionary_VM
+def _check_values(element: Any) -> None:
+    from pydicom.datadict import dictionary_VM, dictionary_VR
 
     if (due := dictionary_VM(element.tag)).isdigit() and element.VM not in (0, int(due)):
         raise InputError(f"it is damaged: its {element.keyword} has {element.VM} values, not {due}", DAMAGED)
+    if (
+        element.VM > 1
+        and dictionary_VR(element.tag) == "DS"
+        and any(isinstance(one, str) and one for one in element.value)
+    ):
+        raise InputError(f"it is damaged: its {element.keyword} is not made of numbers", DAMAGED)
 
 
 def _group_tags(group: Any, known: dict[tuple, Any]) -> Iterator[tuple[str, Any]]:
