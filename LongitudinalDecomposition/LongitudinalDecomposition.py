@@ -10,7 +10,7 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 if (_source := Path(__file__).resolve().parents[1] / "src" / "robustanatomy").is_dir():
     sys.path.insert(0, str(_source.parent))
 
-from LongitudinalDecompositionLib.Display import LAYOUT, reopened
+from LongitudinalDecompositionLib.Display import LAYOUTS, reopened
 from LongitudinalDecompositionLib.Logic import LongitudinalDecompositionLogic
 from LongitudinalDecompositionLib.SelfTest import LongitudinalDecompositionTest
 from LongitudinalDecompositionLib.Widget import LongitudinalDecompositionWidget
@@ -48,7 +48,7 @@ class LongitudinalDecomposition(ScriptedLoadableModule):
 
     def setup(self) -> None:
         logic, icon = LongitudinalDecompositionLogic(), self.resourcePath(f"Icons/{self.moduleName}.png")
-        startup.add_layouts([LAYOUT], reopened)
+        startup.add_layouts(LAYOUTS.values(), reopened)
         startup.offer_generated(_("Beating phantom"), logic.loadSample, icon)
         startup.offer_download(_("Heart MRI (biv-me)"), logic.loadCine, icon, self.resourcePath("Sample.json"))
         startup.show_offers()

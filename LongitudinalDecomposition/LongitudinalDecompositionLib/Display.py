@@ -1,4 +1,6 @@
-"""Showing a result: three clips side by side over a plot."""
+"""Showing a result: three clips side by side over a plot, with a volume's other planes and the paper's clips."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import slicer
@@ -7,6 +9,7 @@ from slicer.i18n import tr as _
 from robustanatomy.geometry import Grid
 from robustanatomy.geometry.mesh import Surface, joined
 from robustanatomy.io.cine.from_rasters import slices_first
+from robustanatomy.motion.quality import FAILED
 from robustanatomy.scene import space, views
 from robustanatomy.scene.meshes import add_model, to_mesh
 from robustanatomy.scene.nodes import OUTPUT, Node, add_node, in_folder
@@ -22,8 +25,19 @@ VIEWS = (
     View(views.SLICE, "MotionNormal", _("Normal")),
     View(views.SLICE, "MotionAbnormal", _("Abnormal")),
 )
-LAYOUT = Layout(47010, (VIEWS, (views.PLOT_VIEW,)))
-SIGNED = ("area_change", "stretch", "shortening")
+ACROSS = tuple(View(views.SLICE, f"MotionAcross{axis}", _("Original")) for axis in (1, 2))
+PUBLISHED = (
+    View(views.SLICE, "PublishedOriginal", _("Paper: original")),
+    View(views.SLICE, "PublishedNormal", _("Paper: normal")),
+    View(views.SLICE, "PublishedAbnormal", _("Paper: abnormal")),
+)
+LAYOUTS = {  # by whether the result is of a volume, and whether the paper's is beside it
+    (False, False): Layout(47010, (VIEWS, (views.PLOT_VIEW,))),
+    (True, False): Layout(47020, (VIEWS, (*ACROSS, views.PLOT_VIEW))),
+    (False, True): Layout(47021, (VIEWS, PUBLISHED, (views.PLOT_VIEW,))),
+    (True, True): Layout(47022, (VIEWS, PUBLISHED, (*ACROSS, views.PLOT_VIEW))),
+}
+SIGNED = ("area_change", "volume_change", "stretch", "shortening")
 FITTED_TO = "RobustAnatomy.FittedTo"  # a view's reference to the clip that it was last set up for
 HEAT_OPACITY = 0.6
 FAINT = 0.15  # of a heat map's range; below this it is clear, so that the anatomy shows
@@ -33,10 +47,13 @@ GRID_LINES = 20  # along the longer side
 def overlayTitles() -> dict[str, str]:
     return {
         "heat": _("Abnormal motion"),
+        "mismatch": _("Doubtful tracking"),
         "area_change": _("Area change"),
+        "volume_change": _("Volume change"),
         "stretch": _("Stretch"),
         "shortening": _("Shortening"),
         "distortion": _("Distortion"),
+        "stabilised": _("Clip without its motion"),
     }
 
 
@@ -46,9 +63,13 @@ def matchWindows(result: MotionResult) -> None:
     normal.SetAutoWindowLevel(True)
     window, level = normal.GetWindow(), normal.GetLevel()
     for clip in map(result.proxy, CLIPS):
-        if not clip.IsA("vtkMRMLVectorVolumeNode"):
-            clip.GetDisplayNode().SetAutoWindowLevel(False)
-            clip.GetDisplayNode().SetWindowLevel(window, level)
+        setWindow(clip, window, level)
+
+
+def setWindow(clip: Node, window: float, level: float) -> None:
+    if not clip.IsA("vtkMRMLVectorVolumeNode"):
+        clip.GetDisplayNode().SetAutoWindowLevel(False)
+        clip.GetDisplayNode().SetWindowLevel(window, level)
 
 
 def colourHeatMap(result: MotionResult, role: str, reach: float) -> None:
@@ -56,6 +77,8 @@ def colourHeatMap(result: MotionResult, role: str, reach: float) -> None:
     top = reach or 1.0
     signed, proxy = role in SIGNED, result.proxy(role)
     ramp, clear = (views.DIVERGING, (0.5 - FAINT, 0.5 + FAINT)) if signed else (views.HOT, (0, FAINT))
+    if role == "mismatch":
+        clear = (0, 1 - FAILED)
     colours = views.add_colours(_("{name} colours").format(name=proxy.GetName()), ramp, clear)
     display = proxy.GetDisplayNode()
     display.SetAndObserveColorNodeID(colours.GetID())
@@ -63,30 +86,26 @@ def colourHeatMap(result: MotionResult, role: str, reach: float) -> None:
     display.SetWindowLevelMinMax(-top if signed else 0, top)
 
 
+def isShown() -> bool:
+    return bool(_viewsShown())
+
+
 def show(result: MotionResult) -> None:
-    if not LAYOUT.show():
+    published = result.published
+    if not LAYOUTS[result.isVolume, bool(published)].show():
         return
     slicer.modules.sequences.showSequenceBrowser(result.browser)
+    across = ACROSS if result.isVolume else ()
     for view, clip in zip(VIEWS, CLIPS, strict=True):
-        layers = view.slice_logic.GetSliceCompositeNode()
-        if layers.GetBackgroundVolumeID() != result.proxy(clip).GetID():
-            layers.SetForegroundVolumeID(None)
-            layers.SetLabelVolumeID(None)
-            if view.node.GetNodeReference(FITTED_TO) is result.proxy(clip):  # keep the user's slice and zoom
-                layers.SetBackgroundVolumeID(result.proxy(clip).GetID())
-            else:
-                with slicer.util.NodeModify(view.node):
-                    views.face(view, space.moved(result.grid, space.world_matrix(result.proxy(clip), result.grid)))
-                    view.node.SetNodeReferenceID(FITTED_TO, result.proxy(clip).GetID())
-                views.show_scan(view.slice_logic, result.proxy(clip))
-        layers.SetLinkedControl(True)
-        layers.SetHotLinkedControl(True)
-    overlay, layers = result.get("overlay", "heat"), VIEWS[0].slice_logic.GetSliceCompositeNode()
-    mapped = result.reference(overlay) or not result.isComplete
-    layers.SetForegroundVolumeID(result.proxy(overlay).GetID() if mapped else None)
-    layers.SetForegroundOpacity(HEAT_OPACITY)
-    if mapped:
-        views.show_legend(result.proxy(overlay), result.get("unit") if overlay == "heat" else overlayTitles()[overlay])
+        _showClip(view, result, clip)
+    for axis, view in enumerate(across, 1):
+        _showClip(view, result, "original", axis)
+    _showOverlay((VIEWS[0], *across), result)
+    if published:
+        for view, clip in zip(PUBLISHED, CLIPS, strict=True):
+            _showClip(view, published, clip)
+            view.slice_logic.SetSliceOffset(VIEWS[0].slice_logic.GetSliceOffset())
+        _showOverlay(PUBLISHED[:1], published)
     views.update_legends()
     if result.get("grid") and not result.references("grids"):
         _addGrids(result)
@@ -99,7 +118,7 @@ def show(result: MotionResult) -> None:
 def showWaiting(cine: Node) -> None:
     """Open the layout on the input alone. New views take a second to make, which the job can then use."""
     volume = shownAs(cine)
-    if volume and not LAYOUT.shown and LAYOUT.show():
+    if volume and not isShown() and LAYOUTS[False, False].show():
         for view in VIEWS[1:]:
             views.show_scan(view.slice_logic, None)
         grid = slices_first(own_volume(volume).grid)[1]
@@ -109,12 +128,12 @@ def showWaiting(cine: Node) -> None:
 
 def isAbandoned() -> bool:
     """Whether our layout is shown without a result. Its views need not be blank: they pick another volume."""
-    return LAYOUT.shown and not VIEWS[0].node.GetNodeReference(FITTED_TO)
+    return isShown() and not VIEWS[0].node.GetNodeReference(FITTED_TO)
 
 
 def reopened() -> None:
-    if LAYOUT.shown:
-        heatMap = VIEWS[0].slice_logic.GetSliceCompositeNode().GetForegroundVolumeID()
+    for view in set(_viewsShown()) & {VIEWS[0], PUBLISHED[0]}:
+        heatMap = view.slice_logic.GetSliceCompositeNode().GetForegroundVolumeID()
         views.renew_legend(heatMap and slicer.mrmlScene.GetNodeByID(heatMap))
 
 
@@ -127,22 +146,62 @@ def goToEvent(result: MotionResult, number: int) -> None:
     marker = result.reference("marker") or _addMarker(result)
     marker.SetNthControlPointPositionWorld(0, place)
     show(result)
-    if LAYOUT.shown:
-        for view in VIEWS:
-            view.node.JumpSlice(*place)
+    for view in _viewsShown():
+        view.node.JumpSlice(*place)
+
+
+def _viewsShown() -> list[View]:
+    shown = (view for layout in LAYOUTS.values() if layout.shown for row in layout.rows for view in row)
+    return [view for view in shown if view.class_name == views.SLICE]
+
+
+def _showClip(view: View, result: MotionResult, role: str, axis: int = 0) -> None:
+    """In the plane across one axis of its array."""
+    layers, clip = view.slice_logic.GetSliceCompositeNode(), result.proxy(role)
+    if layers.GetBackgroundVolumeID() != clip.GetID():
+        layers.SetForegroundVolumeID(None)
+        layers.SetLabelVolumeID(None)
+    if view.node.GetNodeReference(FITTED_TO) is clip:  # keep the user's slice and zoom
+        layers.SetBackgroundVolumeID(clip.GetID())
+    else:
+        with slicer.util.NodeModify(view.node):
+            views.face(view, result.worldGrid, axis)
+            view.node.SetNodeReferenceID(FITTED_TO, clip.GetID())
+        views.show_scan(view.slice_logic, clip)
+        if focus := result.get("focus"):
+            view.node.JumpSliceByOffsetting(*result.placeAt(focus))
+    layers.SetLinkedControl(not axis)
+    layers.SetHotLinkedControl(not axis)
+
+
+def _showOverlay(over: Sequence[View], result: MotionResult) -> None:
+    role = result.get("overlay", "heat")
+    overlay = result.proxy(role) if result.reference(role) or not result.isComplete else None
+    for view in over:
+        layers = view.slice_logic.GetSliceCompositeNode()
+        layers.SetForegroundVolumeID(overlay and overlay.GetID())
+        layers.SetForegroundOpacity(1 if role == "stabilised" else HEAT_OPACITY)
+    if overlay and role != "stabilised":
+        titles = overlayTitles() | {"heat": result.get("unit"), "mismatch": _("Mismatch (%)")}
+        views.show_only_in(views.show_legend(overlay, titles[role]), over[:1])
 
 
 def _showOwnNodes(result: MotionResult, *, visible: bool) -> None:
+    originals = [view for view in (VIEWS[0], *ACROSS, PUBLISHED[0]) if view.node]
+    others = [view for view in (*VIEWS[1:], *PUBLISHED[1:]) if view.node]
     for grid, view in zip(result.references("grids"), VIEWS, strict=False):
         views.show_only_in(grid.GetDisplayNode(), [view])
         grid.SetDisplayVisibility(visible and result.get("grid", False))
     if marker := result.reference("marker"):
-        views.show_only_in(marker.GetDisplayNode(), VIEWS[:1])
+        views.show_only_in(marker.GetDisplayNode(), originals)
         marker.SetDisplayVisibility(visible)
     for sequence in result.carried if result.reference("browser") else ():
         if proxy := result.browser.GetProxyNode(sequence):
             proxy.SetDisplayVisibility(visible)
-            views.keep_out_of(VIEWS[1:], [proxy])  # the tissue is elsewhere in those
+            views.keep_out_of(others, [proxy])  # the tissue is elsewhere in those
+    for envelope in result.envelopes:
+        envelope.SetDisplayVisibility(visible and result.get("envelope", False))
+        views.keep_out_of(others, [envelope])
 
 
 def _addMarker(result: MotionResult) -> Node:

@@ -1,33 +1,46 @@
 """Putting what the child computed into the scene."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Generator
+from dataclasses import replace
 
 import numpy as np
-import slicer
 from slicer.i18n import tr as _
 
-from robustanatomy.geometry import Volume
-from robustanatomy.io.paths import numbered_apart
 from robustanatomy.scene.background.jobs import Steps
 from robustanatomy.scene.background.tasks import Receive
-from robustanatomy.scene.nodes import Node, add_node, additions, in_folder, remove_nodes, unique_name
-from robustanatomy.scene.segments import set_segments
+from robustanatomy.scene.nodes import Node, add_node, additions, in_folder, remove_nodes, store_bytes, unique_name
 from robustanatomy.scene.volumes import add_browser, add_frames, make_sequence, new_sequence, volume_frames
-from robustanatomy.shape import Part
 
 from . import Charts, Display
 from .Inputs import Source
 from .Result import CLIPS, TRANSFORMS, MotionResult
 from .Transforms import transformFrames
-from .Work import Curves, Frames, Summary
+from .Work import Frames, Summary
 
 
 def addDecomposition(name: str, source: Source, receive: Receive) -> Steps:
     """Yields the result as soon as it has one frame to show. Its sequences join the scene when they are whole."""
-    summary = yield from receive()
-    with additions() as early:
-        result = _begin(unique_name(_("{name} decomposition").format(name=name)), source, summary)
+    return (yield from _fill(_("{name} decomposition").format(name=name), source, receive, [], None))
+
+
+def addComparison(name: str, source: Source, receive: Receive) -> Steps:
+    """The default method's result, which refers to that of the paper's. One browser plays both."""
+    added: list[Node] = []
+    published = yield from _fill(_("{name} as published").format(name=name), source, receive, added, None)
+    source = replace(source, browser=published.browser)
+    return (yield from _fill(_("{name} decomposition").format(name=name), source, receive, added, published))
+
+
+def _fill(name: str, source: Source, receive: Receive, added: list[Node], published: MotionResult | None) -> Steps:
+    """Added gathers the nodes that are taken out again if this fails or is stopped."""
     try:
+        summary = yield from receive()
+        with additions() as early:
+            result = _begin(unique_name(name), source, summary)
+            if published:
+                result.refer("published", published.node)
+                Charts.addComparison(result, published)
+        added += early
         yield result
         sequences = {role: new_sequence(source.index) for role in ("original", *summary.still, *TRANSFORMS)}
         while isinstance(part := (yield from receive()), Frames):
@@ -36,11 +49,16 @@ def addDecomposition(name: str, source: Source, receive: Receive) -> Steps:
             frames |= {role: transformFrames(run, summary.nodes) for role, run in part.fields.items()}
             for role, run in frames.items():
                 yield from add_frames(sequences[role], source.index.values[part.run], run)
-        with in_folder(result.name, earlier=early):
+        mismatch = volume_frames(summary.mismatch, summary.mismatchNodes)
+        sequences["mismatch"] = yield from make_sequence(source.index, mismatch)
+        with additions() as late, in_folder(result.name, earlier=early):
             result.complete({role: (_title(result, role), sequence) for role, sequence in sequences.items()})
+            Display.colourHeatMap(result, "mismatch", 100)
+            result.refer("quality", store_bytes(_("{name} quality").format(name=result.name), summary.quality))
             result.keep_report(part)
+        added += late
     except BaseException:
-        remove_nodes(early)
+        remove_nodes(added)
         raise
     return result
 
@@ -56,24 +74,12 @@ def addStrainMaps(result: MotionResult, maps: dict[str, tuple[np.ndarray, float]
     return list(sequences.values())
 
 
-def addCarried(
-    result: MotionResult,
-    drawing: Node,
-    parts: tuple[Part, ...],
-    zero: int,
-    outcome: tuple[np.ndarray, Mapping[tuple[int, int], Curves]],
-) -> Generator[None, None, Node]:
-    (labels, curves), grid, node = outcome, result.grid, slicer.vtkMRMLSegmentationNode()
-    frames = (set_segments(node, parts, [Volume(layer, grid) for layer in layers]) for layers in labels)
-    sequence = yield from make_sequence(result.index, frames)
-    with in_folder(name := unique_name(_("{name} carried").format(name=drawing.GetName())), beside=result.node):
-        result.refer("carried", *result.carried, result.play(name, sequence))
-        result.browser.SetSaveChanges(sequence, True)  # or corrections in the Segment Editor would be lost
-        proxy = result.browser.GetProxyNode(sequence)
-        proxy.GetDisplayNode().SetOpacity2DFill(0.15)
-        proxy.SetNodeReferenceID(proxy.GetReferenceImageGeometryReferenceRole(), result.proxy("original").GetID())
-        titles = zip(numbered_apart([part.title for part in parts]), ((p.layer, p.value) for p in parts), strict=True)
-        Charts.addCurves(result, name, {title: curves[key] for title, key in titles if key in curves}, zero)
+def addStabilised(result: MotionResult, pictures: np.ndarray) -> Generator[None, None, Node]:
+    sequence = yield from make_sequence(result.index, volume_frames(pictures, result.grid))
+    with in_folder(_("Without motion"), beside=result.node):
+        result.refer("stabilised", result.play(_title(result, "stabilised"), sequence))
+    original = result.proxy("original").GetDisplayNode()
+    Display.setWindow(result.proxy("stabilised"), original.GetWindow(), original.GetLevel())
     return sequence
 
 

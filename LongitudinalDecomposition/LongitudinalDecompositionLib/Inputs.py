@@ -98,6 +98,25 @@ def drawnOn(drawing: Node, grid: Grid, shown: Node | None) -> tuple[tuple[Part, 
     return parts, labels
 
 
+def pointsOn(markups: Node, grid: Grid, shown: Node) -> tuple[list[str], np.ndarray]:
+    """The names of a point list's placed points, and their places (n, 3) as slice, row and column."""
+    numbers = range(markups.GetNumberOfControlPoints())
+    placed = [n for n in numbers if markups.GetNthControlPointPositionStatus(n) == markups.PositionDefined]
+    if not placed:
+        raise InputError(_("it has no points"), _("Place them on one of the frames"), markups.GetName())
+    names = [markups.GetNthControlPointLabel(n) or str(n + 1) for n in placed]
+    points = grid.to_kji(space.from_world(shown, space.control_points(markups)))
+    for name, point in zip(names, points, strict=True):
+        if (np.abs(point - np.subtract(grid.shape, 1) / 2) > np.divide(grid.shape, 2)).any():
+            cause = _("its point {name} lies outside the clip").format(name=name)
+            raise InputError(cause, _("Move it onto a frame, or delete it"), markups.GetName())
+    return names, points
+
+
+def picturesOf(sequence: Node) -> np.ndarray:
+    return np.stack([own_volume(sequence.GetNthDataNode(n)).voxels for n in range(sequence.GetNumberOfDataNodes())])
+
+
 def _enclosed(curve: Node, grid: Grid, shown: Node | None) -> np.ndarray:
     """The pixels within a closed curve, on the slice nearest to it."""
     mask = np.zeros(grid.shape, bool)

@@ -14,8 +14,8 @@ from robustanatomy.scene.records import Record
 from robustanatomy.scene.views import show_in_usual_views
 from robustanatomy.scene.volumes import add_cine
 
-from . import Display, Filling, Work
-from .Inputs import drawnOn, frameShown, readCine
+from . import Carrying, Display, Filling, Measuring, Work
+from .Inputs import Source, drawnOn, frameShown, picturesOf, pointsOn, readCine
 from .Result import MotionResult
 
 
@@ -52,20 +52,37 @@ class LongitudinalDecompositionLogic(ScriptedLoadableModuleLogic):
     ) -> MotionResult:
         """Cine is a Sequence, its proxy or a MultiVolume. Region is an ROI, closed curve, segmentation or label map."""
         source = readCine(cine)
-        mask = (drawnOn(region, source.grid, source.shown)[1] != 0).max(axis=0) if region else None
-        fill = partial(Filling.addDecomposition, cine.GetName(), source)
-        work = partial(Work.decompose, source.clip, source.grid, source.frame, settings, mask, keepOverlays)
-        return run(Task(work, fill, (cine, region)))
+        work = partial(Work.decompose, _request(source, settings, region, keepOverlays))
+        return run(Task(work, partial(Filling.addDecomposition, cine.GetName(), source), (cine, region)))
+
+    def compare(
+        self,
+        cine: Node,
+        settings: motion.MotionSettings = motion.MotionSettings(),  # noqa: B008 - frozen
+        region: Node | None = None,
+        *,
+        keepOverlays: bool = False,
+        run: Run = run_and_wait,
+    ) -> MotionResult:
+        """The default method's result, whatever the settings name. Its `published` is that of the paper's method."""
+        source = readCine(cine)
+        work = partial(Work.compare, _request(source, settings, region, keepOverlays))
+        return run(Task(work, partial(Filling.addComparison, cine.GetName(), source), (cine, region)))
 
     def mapStrain(self, result: MotionResult, *, run: Run = run_and_wait) -> list[Node]:
-        """Sequences of area change, the two principal strains and |mu|."""
-        work = partial(Work.strainMaps, result.tracking(), result.zeroFrame)
+        """Sequences of the change of area or volume, the largest and smallest principal strain, and distortion."""
+        work = partial(Measuring.strainMaps, result.tracking(), result.zeroFrame)
         return run(Task(work, partial(Filling.addStrainMaps, result), (result.node, result.browser)))
 
-    def carry(self, result: MotionResult, drawing: Node, frame: int | None = None, *, run: Run = run_and_wait) -> Node:
-        """A sequence of segmentations from what was drawn on one frame, by default the one shown.
+    def stabilise(self, result: MotionResult, *, run: Run = run_and_wait) -> Node:
+        """A sequence of the clip with its motion taken out: all tissue stays where it is in the reference frame."""
+        work = partial(Measuring.stabilise, result.tracking(), picturesOf(result.sequence("original")))
+        return run(Task(work, partial(Filling.addStabilised, result), (result.node, result.browser)))
 
-        The charts of their area and strain join the result's.
+    def carry(self, result: MotionResult, drawing: Node, frame: int | None = None, *, run: Run = run_and_wait) -> Node:
+        """A sequence of segmentations or of points from what was drawn on one frame, by default the one shown.
+
+        Their paths and ranges join the result, and so do the envelope, size and strain of segments.
         """
         count = result.browser.GetNumberOfItems()
         if frame is None:  # the Segment Editor shows the source volume, which another browser may be playing
@@ -75,9 +92,20 @@ class LongitudinalDecompositionLogic(ScriptedLoadableModuleLogic):
         if not 0 <= frame < count:
             remedy = _("Give a frame from 0 to {last}").format(last=count - 1)
             raise InputError(_("there is no frame {number}").format(number=frame), remedy)
-        parts, layers = drawnOn(drawing, result.grid, result.proxy("original"))
-        chosen = result.settings(motion.MotionSettings).zero_frame
+        chosen, original = result.settings(motion.MotionSettings).zero_frame, result.proxy("original")
         zero = frame if chosen is None else chosen
-        fill = partial(Filling.addCarried, result, drawing, parts, zero)
-        work = partial(Work.carry, result.tracking(), layers, frame, zero)
+        work: partial
+        if drawing.IsA("vtkMRMLMarkupsFiducialNode"):
+            names, points = pointsOn(drawing, result.grid, original)
+            work = partial(Measuring.follow, result.tracking(), points, frame, result.referenceFrame)
+            fill = partial(Carrying.addPoints, result, drawing, names, zero)
+        else:
+            parts, layers = drawnOn(drawing, result.grid, original)
+            work = partial(Measuring.carry, result.tracking(), layers, frame, zero)
+            fill = partial(Carrying.addSegments, result, drawing, parts, zero)
         return run(Task(work, fill, (result.node, result.browser, drawing)))
+
+
+def _request(source: Source, settings: motion.MotionSettings, region: Node | None, keepOverlays: bool) -> Work.Request:
+    mask = (drawnOn(region, source.grid, source.shown)[1] != 0).max(axis=0) if region else None
+    return Work.Request(source.clip, source.grid, source.frame, settings, mask, keepOverlays)

@@ -1,6 +1,6 @@
 """A decomposition as nodes of the scene."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,13 +8,13 @@ import slicer
 
 from robustanatomy.geometry import Grid
 from robustanatomy.scene import space
-from robustanatomy.scene.nodes import OUTPUT, Node
+from robustanatomy.scene.nodes import OUTPUT, Node, Stored
 from robustanatomy.scene.records import Result
 from robustanatomy.scene.volumes import Index, add_browser, add_sequence, own_volume
 
 from .Inputs import frameShown, multiVolumeDisplay
+from .Measuring import Tracking
 from .Transforms import fieldsOf
-from .Work import Tracking
 
 CLIPS = ("original", "normal", "abnormal")
 TRANSFORMS = ("motion", "normalMotion", "abnormalMotion")  # of each clip; they move the reference frame onto it
@@ -22,7 +22,7 @@ PROXY = "RobustAnatomy.Proxy"  # a sequence's reference, which outlasts the brow
 
 
 class MotionResult(Result):
-    """Each sequence has a role: one of CLIPS or TRANSFORMS, "heat", or the name of a strain map."""
+    """Each sequence has a role: one of CLIPS or TRANSFORMS, "heat", "mismatch", "stabilised", or a strain map's."""
 
     kind = "motion"
 
@@ -79,8 +79,30 @@ class MotionResult(Result):
         return self.get("reference")
 
     @property
+    def isVolume(self) -> bool:
+        """Whether motion was followed through the slices."""
+        return len(self.get("spacing")) == 3
+
+    @property
+    def published(self) -> "MotionResult | None":
+        """The result of the paper's method, if it was run beside this one."""
+        node = self.reference("published")
+        return MotionResult(node) if node else None
+
+    @property
     def grid(self) -> Grid:
         return own_volume(self.proxy("original")).grid
+
+    @property
+    def worldGrid(self) -> Grid:
+        return space.moved(self.grid, space.world_matrix(self.proxy("original"), self.grid))
+
+    @property
+    def measuredGrid(self) -> Grid:
+        """In the world, with the spacing that the analysis was given."""
+        matrix, spacing = self.worldGrid.index_to_lps.copy(), self.get("spacing")[::-1]
+        matrix[:3, : len(spacing)] *= spacing / np.linalg.norm(matrix[:3, : len(spacing)], axis=0)
+        return Grid(self.grid.shape, matrix)
 
     def sequence(self, role: str) -> Node:
         return self.part(role)
@@ -95,8 +117,18 @@ class MotionResult(Result):
 
     @property
     def carried(self) -> list[Node]:
-        """The sequences of segmentations that have been carried through the clip."""
+        """The sequences of segmentations and of points that have been carried through the clip."""
         return self.references("carried")
+
+    @property
+    def envelopes(self) -> list[Node]:
+        """For each carried segmentation, one of all that its segments cover in any frame."""
+        return self.references("envelopes")
+
+    @property
+    def ranges(self) -> list[dict[str, Any]]:
+        """Of each carried segment and point: its name, range along R, A and S, envelope, and whether it is doubtful."""
+        return self.get("ranges", [])
 
     @property
     def index(self) -> Index:
@@ -113,8 +145,10 @@ class MotionResult(Result):
 
     def placeOf(self, event: dict[str, Any]) -> np.ndarray:
         """In the world's RAS."""
-        own = self.grid.to_lps(np.array([[event["slice"], event["row"], event["col"]]]))
-        return space.flipped(space.to_world(self.proxy("original"), own))[0]
+        return self.placeAt((event["slice"], event["row"], event["col"]))
+
+    def placeAt(self, kji: Sequence[float]) -> np.ndarray:
+        return space.flipped(space.to_world(self.proxy("original"), self.grid.to_lps(np.array([kji]))))[0]
 
     def followBrowser(self) -> None:
         """Put the line in the abnormality plot on the frame shown, and a MultiVolume, which no browser can play."""
@@ -134,4 +168,5 @@ class MotionResult(Result):
 
     def tracking(self) -> Tracking:
         """Read back from the transforms, so that it works in a reopened scene too."""
-        return Tracking(*fieldsOf(self.part("motion")), self.grid, tuple(self.get("spacing")))
+        quality = Stored.of(node).read() if (node := self.reference("quality")) else None
+        return Tracking(*fieldsOf(self.part("motion")), self.grid, tuple(self.get("spacing")), quality)

@@ -1,10 +1,11 @@
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from slicer.i18n import tr as _
 
 from robustanatomy.io import CineChoices
-from robustanatomy.motion import MotionSettings
+from robustanatomy.motion import METHODS, MotionSettings
 from robustanatomy.scene.background.tasks import Run
 from robustanatomy.scene.interface.forms import Control, set_items, set_rows
 from robustanatomy.scene.interface.panel import Panel
@@ -29,20 +30,27 @@ class LongitudinalDecompositionWidget(Panel):
         self.bindNode(ui.cineSelector, "cine", _isInput)
         self.bindNode(ui.regionSelector, "region")
         self.bindSettings(MotionSettings, ui.inputSection, ui.advancedSection)
+        titles = {"paper": _("paper (Law, Siu and Lui)"), "displacement": _("displacement (the paper's baseline)")}
+        for method, title in titles.items():
+            ui.MotionSettings_method.setItemText(METHODS.index(method), title)
         self.bindSettings(CineChoices, ui.advancedSection, ui.advancedSection, only="keep_overlays")
         self.on(ui.sampleButton, "clicked()", self.logic.loadSample)
-        self.addJob(ui.applyButton, self._decompose, self._adopt, self._noCine, ui.applyHint, early=self._adopt)
+        decompose, compare = (partial(self._decompose, start) for start in (self.logic.decompose, self.logic.compare))
+        self.addJob(ui.applyButton, decompose, self._adopt, self._noCine, ui.applyHint, early=self._adopt)
+        self.addJob(ui.compareButton, compare, self._adopt, self._noCine, early=self._adopt)
 
         self.bindResult(ui.resultSelector, MotionResult, Display.show)
         self.onRow(ui.eventTable, lambda row: Display.goToEvent(self.need(MotionResult), row))
         self.on(ui.overlayBox, "currentIndexChanged(int)", self._overlayChosen)
-        self.on(ui.gridBox, "toggled(bool)", lambda: self._change(self.need(MotionResult), "grid", ui.gridBox.checked))
+        for name, box in self._switches().items():
+            self.on(box, "toggled(bool)", partial(self._switched, name))
         self._addResultJob(ui.strainButton, self.logic.mapStrain, self._mapped, self._cannotMap)
+        self._addResultJob(ui.stabiliseButton, self.logic.stabilise, self._stabilised, self._cannotStabilise)
         self.bindCharts(ui.chartBox, MotionResult)
         self.addAction(ui.showButton, lambda: Display.show(self.need(MotionResult)), self._noResult)
         self.addReportExport(ui.reportButton, MotionResult)
 
-        self.bindNode(ui.drawingSelector, "drawing")
+        self.bindNode(ui.drawingSelector, "drawing", lambda node: not node.GetAttribute(OUTPUT))
         self.bind(Control.of(ui.drawnOnBox, "value", "valueChanged(int)"), "drawnOn", FRAME_SHOWN)
         self._addResultJob(ui.carryButton, self._carry, self._carried, self._cannotCarry, ui.carryHint)
         self.mirror(self._showResult)
@@ -58,7 +66,7 @@ class LongitudinalDecompositionWidget(Panel):
     def enter(self) -> None:
         super().enter()
         with self.reporting():
-            if Display.LAYOUT.shown and (result := self.chosen(MotionResult)):
+            if Display.isShown() and (result := self.chosen(MotionResult)):
                 Display.show(result)  # the Segment Editor puts its source volume into every view
 
     def _addResultJob(self, button: Any, start: Callable, then: Callable[[MotionResult], None], *rest: Any) -> None:
@@ -79,14 +87,17 @@ class LongitudinalDecompositionWidget(Panel):
     def _cannotMap(self) -> str:
         return self._noResult() or (_("Strain is mapped.") if self.need(MotionResult).reference("stretch") else "")
 
+    def _cannotStabilise(self) -> str:
+        return self._noResult() or (_("It is done.") if self.need(MotionResult).reference("stabilised") else "")
+
     def _cannotCarry(self) -> str:
         drawn = self.parameters.reference("drawing")
         return self._noResult() or ("" if drawn else _("Draw on any frame of the original, and choose that node here."))
 
-    def _decompose(self, run: Run) -> None:
+    def _decompose(self, start: Callable, run: Run) -> None:
         cine, region = self.parameters.reference("cine"), self.parameters.reference("region")
         keep = self.parameters.settings(CineChoices).keep_overlays
-        self.logic.decompose(cine, self.parameters.settings(MotionSettings), region, keepOverlays=keep, run=run)
+        start(cine, self.parameters.settings(MotionSettings), region, keepOverlays=keep, run=run)
         if not self.chosen(MotionResult):
             Display.showWaiting(cine)
 
@@ -99,6 +110,12 @@ class LongitudinalDecompositionWidget(Panel):
         result.set(name, value)
         self._adopt(result)
 
+    def _switches(self) -> dict[str, Any]:
+        return {"grid": self.ui.gridBox, "envelope": self.ui.envelopeBox}
+
+    def _switched(self, name: str) -> None:
+        self._change(self.need(MotionResult), name, self._switches()[name].checked)
+
     def _overlays(self) -> dict[str, str]:
         result = self.chosen(MotionResult)
         mapped = {role: title for role, title in Display.overlayTitles().items() if result and result.reference(role)}
@@ -108,7 +125,10 @@ class LongitudinalDecompositionWidget(Panel):
         self._change(self.need(MotionResult), "overlay", list(self._overlays())[self.ui.overlayBox.currentIndex])
 
     def _mapped(self, result: MotionResult) -> None:
-        self._change(result, "overlay", "area_change")
+        self._change(result, "overlay", "volume_change" if result.isVolume else "area_change")
+
+    def _stabilised(self, result: MotionResult) -> None:
+        self._change(result, "overlay", "stabilised")
 
     def _carry(self, result: MotionResult, run: Run) -> None:
         frame = self.parameters.get("drawnOn", FRAME_SHOWN)
@@ -126,7 +146,11 @@ class LongitudinalDecompositionWidget(Panel):
         set_rows(ui.eventTable, (_eventRow(event, result.get("unit")) for event in result.events) if result else ())
         overlays, shown = self._overlays(), result and result.get("overlay", "heat")
         set_items(ui.overlayBox, list(overlays.values()), list(overlays).index(shown) if shown in overlays else 0)
-        ui.gridBox.checked = bool(result and result.get("grid"))
+        for name, box in self._switches().items():
+            box.checked = bool(result and result.get(name))
+        set_rows(ui.rangeTable, (_rangeRow(row, result.get("unit")) for row in result.ranges) if result else ())
+        ui.rangeTable.visible = bool(result and result.ranges)
+        ui.envelopeBox.enabled = bool(result and result.envelopes)
         for widget in (ui.eventTable, ui.gridBox, ui.playWidget, ui.seekWidget):
             widget.enabled = bool(result and result.isComplete)
         browser = result and result.reference("browser")
@@ -147,18 +171,29 @@ def _isInput(node: Node) -> bool:
 
 def _summary(result: MotionResult) -> str:
     rates = ", ".join(f"{rate:.0f}" for rate in result.get("rates"))
-    return " ".join(
-        [
-            result.finding,
-            *([_("Cycles a minute: {rates}.").format(rates=rates)] if rates else []),
-            _("Motion is measured from frame {number}.").format(number=result.referenceFrame),
-            *([_("The pixel spacing is unknown; set it under Advanced.")] if result.get("unit") != "mm" else []),
-            *([_("The frame time is unknown; set it under Advanced.")] if not result.get("times") else []),
-        ]
-    )
+    tracked = _("Tracked as a volume.") if result.isVolume else _("Tracked slice by slice.")
+    frames = _("The reference frame is {reference}, and the zero of strain is frame {zero}.")
+    own = [
+        result.finding,
+        *([_("Cycles a minute: {rates}.").format(rates=rates)] if rates else []),
+        *([tracked] if result.isVolume or len(result.get("slices")) > 1 else []),
+        frames.format(reference=result.referenceFrame, zero=result.zeroFrame),
+        *([_("The pixel spacing is unknown; set it under Advanced.")] if result.get("unit") != "mm" else []),
+        *([_("The frame time is unknown; set it under Advanced.")] if not result.get("times") else []),
+    ]
+    beside = [_("The paper's method: {finding}").format(finding=result.published.finding)] if result.published else []
+    return "\n\n".join([" ".join(own), *beside])
 
 
 def _eventRow(event: dict[str, Any], unit: str) -> tuple[str, ...]:
+    what = (_("{event} (doubtful)") if event.get("doubtful") else "{event}").format(event=event["description"])
     frames = f"{event['first_frame']}-{event['last_frame']}"
     peak = str(event["peak_frame"]) if event["peak_s"] is None else f"{event['peak_s']:.2f} s"
-    return event["description"], frames, peak, f"{event['size']:.1f} {unit}", f"{event['score']:.1f}"
+    return what, frames, peak, f"{event['size']:.1f} {unit}", f"{event['score']:.1f}"
+
+
+def _rangeRow(row: dict[str, Any], unit: str) -> tuple[str, ...]:
+    name = (_("{name} (doubtful)") if row["doubtful"] else "{name}").format(name=row["name"])
+    swept = row[f"envelope_{unit}3"]
+    envelope = "" if swept is None else f"{swept / 1000:.1f} ml" if unit == "mm" else f"{swept:,.0f} {unit}³"
+    return name, *(f"{row[f'range_{axis}_{unit}']:.1f} {unit}" for axis in "ras"), envelope

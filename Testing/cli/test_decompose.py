@@ -116,3 +116,13 @@ def test_a_ring_is_carried_through_a_short_clip_and_measured(tmp_path):
     assert max(abs(float(row["circumferential"])) for row in curves) > 0.05
     assert np.array_equal(io.read_cine(out / "labels.seq.nrrd").frames[2], io.read_volume(ring).voxels)
     assert {"area_change.seq.nrrd", "stretch.seq.nrrd", "distortion.seq.nrrd"} <= visible(out).keys()
+
+
+def test_compare_writes_the_papers_result_beside_the_default_and_reports_both(tmp_path):
+    clip, out = write_phantom(tmp_path / "a.nii", slice(16)), tmp_path / "out"
+    assert command("decompose", clip, "-o", out, "--compare", "--no-sequences") == 0
+    own, published = (json.loads((folder / "summary.json").read_text()) for folder in (out, out / "paper"))
+    assert [one["settings"]["method"] for one in (own, published)] == ["robust", "paper"]
+    assert own["reference_frame"] == published["reference_frame"]
+    assert "Beside the paper" in (out / "report.html").read_text()
+    assert command("decompose", clip, "-o", out, "--compare", "--method", "displacement") == 2

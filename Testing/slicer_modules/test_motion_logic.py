@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import slicer
+from motion_samples import sliding_stack
 from slicer_modules.clips import COLS, ROWS, SHIFTS, cine_node, logic, oblique, sample_result, sliding_frames
 from slicer_modules.driving import (
     MODULES,
@@ -17,8 +18,8 @@ from slicer_modules.driving import (
 )
 from slicer_modules.standin import app
 
-from LongitudinalDecompositionLib import Charts, Work
-from LongitudinalDecompositionLib.Display import VIEWS
+from LongitudinalDecompositionLib import Charts, Measuring
+from LongitudinalDecompositionLib.Display import ACROSS, VIEWS
 from LongitudinalDecompositionLib.Inputs import drawnOn, readCine
 from LongitudinalDecompositionLib.Result import MotionResult
 from LongitudinalDecompositionLib.Transforms import fieldsOf, transformFrames
@@ -134,7 +135,7 @@ def test_strain_maps_show_a_stretch_where_the_tissue_is():
     cols = np.arange(COLS)
     field, grid = np.zeros((2, 1, ROWS, COLS, 3), np.float32), Grid.upright((1, ROWS, COLS))
     field[1, ..., 0] = 6 + np.clip(cols - 20, 0, 4) / 2  # columns 20 to 24 stretch by half, and move to 26 to 32
-    maps = Work.strainMaps(Work.Tracking(field, grid, grid, (1, 1)), 0, silent)
+    maps = Measuring.strainMaps(Measuring.Tracking(field, grid, grid, (1, 1)), 0, silent)
     assert np.allclose(maps["area_change"][0][1, 0, 5, [22, 29, 36]], [0, 0.5, 0], atol=0.01)
 
 
@@ -255,7 +256,7 @@ def test_two_results_with_a_region_save_to_files_of_their_own():
     box.SetCenter(shown_at(volume, (20, 15, 0)))
     box.SetSize(30, 30, 30)
     for _ in range(2):
-        assert len(logic.decompose(sequence, region=box, run=once("region")).charts) == 3
+        assert len(logic.decompose(sequence, region=box, run=once("region")).charts) == 4
     assert not shared_file_names()
 
 
@@ -279,3 +280,60 @@ def test_burned_in_text_is_left_out_of_a_colour_clip_unless_it_is_to_be_kept():
     for keep in (False, True):
         result = logic.decompose(sequence, keepOverlays=keep)
         assert slicer.util.arrayFromVolume(result.proxy("normal"))[:, 4:10].any() == keep
+
+
+SLIDES = np.array([0, 1, 2, 1])  # of each frame, in slices of 5 mm
+
+
+def sliding_volume():
+    _, volume = cine_node(sliding_stack(SLIDES, (20, 36, 40)).astype(np.float32))
+    volume.SetAndObserveTransformNodeID(linear_transform().GetID())
+    return logic.decompose(volume, FROM_FIRST, run=once("volume")), volume
+
+
+def test_a_volume_moves_through_its_slices_and_is_shown_in_three_planes():
+    result, volume = sliding_volume()
+    assert_moves_reference_onto_frames(result, volume, np.outer(SLIDES, [0, 0, 1]))
+    logic.show(result)
+    for view, step in zip((VIEWS[0], *ACROSS), np.eye(3)[::-1], strict=True):
+        across = shown_at(volume, step) - shown_at(volume, (0, 0, 0))
+        normal = slicer.util.arrayFromVTKMatrix(view.node.GetSliceToRAS())[:3, 2]
+        assert abs(normal @ across) == pytest.approx(np.linalg.norm(across))
+    assert logic.mapStrain(result)[0].GetName().endswith("Volume change")
+    still = logic.stabilise(result)
+    first, moved = (slicer.util.arrayFromVolume(still.GetNthDataNode(frame))[3:-3] for frame in (0, 2))
+    assert np.abs(moved - first).mean() < 0.1 * first.std()
+
+
+def test_a_segment_and_a_point_get_their_range_along_the_patients_axes_and_the_segment_its_envelope():
+    result, volume = sliding_volume()
+    labels, points = np.zeros(result.grid.shape, np.uint8), add_node("vtkMRMLMarkupsFiducialNode", "points")
+    labels[8:12, 12:22, 15:25] = 1
+    drawn = add_segmentation("drawn", [Part("target")], [Volume(labels, result.grid)])
+    drawn.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
+    points.AddControlPointWorld(shown_at(volume, (20, 18, 10)), "clip")
+    logic.carry(result, drawn, 0)
+    carried = result.browser.GetProxyNode(logic.carry(result, points, 1))
+    result.browser.SetSelectedItemNumber(2)
+    assert np.allclose(carried.GetNthControlPointPositionWorld(0), shown_at(volume, (20, 18, 11)), atol=0.3)
+    travel = np.abs(shown_at(volume, (0, 0, 2)) - shown_at(volume, (0, 0, 0)))
+    assert [(row["name"], row["doubtful"]) for row in result.ranges] == [("target", 0), ("clip", 0)]
+    for row in result.ranges:
+        assert [row[f"range_{axis}_mm"] for axis in "ras"] == pytest.approx(travel, abs=0.3)
+    assert result.ranges[0]["envelope_mm3"] == pytest.approx(600 * 0.8 * 1.3 * 5)
+    assert world_case(result.envelopes[0]).labels[0].voxels.sum() == 600
+    points.SetNthControlPointPositionWorld(0, shown_at(volume, (20, 18, 40)))
+    with pytest.raises(InputError, match="points: its point clip lies outside"):
+        logic.carry(result, points)
+
+
+def test_a_frame_that_cannot_be_followed_is_marked_in_the_map_and_in_a_carried_segments_table():
+    frames, labels = sliding_frames(), np.zeros((1, ROWS, COLS), np.uint8)
+    frames[4], labels[0, 10:20, 10:20] = np.random.default_rng(0).permuted(frames[4]), 1
+    result = logic.decompose(cine_node(frames)[0], FROM_FIRST)
+    mismatch = [slicer.util.arrayFromVolume(result.sequence("mismatch").GetNthDataNode(n)).mean() for n in (1, 4)]
+    assert result.get("doubtful") == [4] and mismatch[0] < 50 < mismatch[1]
+    logic.carry(result, add_segmentation("drawn", [Part("square")], [Volume(labels, result.grid)]), 0)
+    table = result.charts[-1].GetNthPlotSeriesNode(0).GetTableNode()
+    assert list(slicer.util.arrayFromTableColumn(table, "square doubtful")) == [0, 0, 0, 0, 1, 0]
+    assert "doubtful" in result.charts[-1].GetTitle() and result.ranges[0]["doubtful"]

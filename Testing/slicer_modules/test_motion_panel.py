@@ -21,9 +21,10 @@ from slicer_modules.standin import app
 from slicer_modules.standin.application import QFileDialog
 
 from LongitudinalDecompositionLib import Work
-from LongitudinalDecompositionLib.Display import LAYOUT, VIEWS
+from LongitudinalDecompositionLib.Display import PUBLISHED, VIEWS, isShown
 from LongitudinalDecompositionLib.Result import CLIPS, MotionResult
 from robustanatomy.geometry import Volume
+from robustanatomy.motion import MotionSettings
 from robustanatomy.scene.nodes import add_node, nodes_of
 from robustanatomy.scene.segments import add_segmentation
 from robustanatomy.shape import Part
@@ -153,11 +154,12 @@ def test_an_error_in_the_child_says_what_to_do(panel):
     wait_until(lambda: panel.ui.applyButton.text == "Apply")
     assert "from 0 to 5" in panel.ui.messageLabel.text and user_nodes() == before
     app.processEvents()
-    assert not LAYOUT.shown
+    assert not isShown()
 
 
 def test_a_child_that_dies_is_reported_and_the_panel_recovers(panel, monkeypatch, caplog):
     monkeypatch.setattr(Work, "decompose", child_work.die)
+    monkeypatch.setattr(Work, "Request", lambda *parts: parts)  # that child cannot import Work
     cine_node(sliding_frames())
     click(panel.ui.applyButton)
     wait_until(lambda: panel.ui.applyButton.text == "Apply")
@@ -170,3 +172,27 @@ def test_deleting_the_region_does_not_choose_another(panel):
     slicer.mrmlScene.RemoveNode(regions[0])
     app.processEvents()
     assert panel.parameters.reference("region") is None and panel.ui.regionSelector.currentNode() is None
+
+
+def test_one_button_shows_the_papers_method_under_the_default(panel, tmp_path):
+    cine_node(sliding_frames())
+    assert panel.ui.MotionSettings_method.visible and "Law, Siu and Lui" in panel.ui.MotionSettings_method.itemText(1)
+    panel.ui.MotionSettings_method.currentIndex = 2
+    finish(panel, panel.ui.compareButton)
+    result = panel.need(MotionResult)
+    for views, own, method in ((VIEWS, result, "robust"), (PUBLISHED, result.published, "paper")):
+        assert own.settings(MotionSettings).method == method and own.browser is result.browser
+        assert [layers(view.tag).GetBackgroundVolumeID() for view in views] == [own.proxy(c).GetID() for c in CLIPS]
+    assert "The paper's method" in panel.ui.findingLabel.text and "both methods" in panel.ui.chartBox.currentText
+    result.export_report(tmp_path / "both.html")
+    assert "Beside the paper" in (tmp_path / "both.html").read_text(encoding="utf-8")
+
+
+def test_stopping_a_comparison_takes_both_results_away(panel):
+    cine_node(sliding_frames())
+    before = user_nodes()
+    click(panel.ui.compareButton)
+    wait_until(lambda: len(MotionResult.all()) == 2)
+    panel.ui.compareButton.click()
+    app.processEvents()
+    assert panel.runner.task is None and user_nodes() == before

@@ -5,7 +5,7 @@ import time
 from robustanatomy import motion
 from robustanatomy.report import motion_page
 from robustanatomy.report.motion.movies import Movies
-from robustanatomy.report.motion.player import Panels
+from robustanatomy.report.motion.panels import Panels
 
 
 def time_library(cine, progress):

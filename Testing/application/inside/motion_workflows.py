@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import slicer
+from scipy import ndimage
 from using import (
     background,
+    cells,
     click,
     click_row,
     drag,
@@ -15,6 +17,7 @@ from using import (
     finish,
     legend_is_drawn,
     open_module,
+    picture,
     reopen,
     save_through_dialog,
     settle,
@@ -25,9 +28,11 @@ from using import (
 
 from LongitudinalDecompositionLib.Result import MotionResult
 from robustanatomy import motion
+from robustanatomy.geometry import Grid
 from robustanatomy.io.outputs import sequences
 from robustanatomy.report.motion.movies import Movies
 from robustanatomy.scene.interface import startup
+from robustanatomy.scene.volumes import add_cine
 
 
 def opened():
@@ -118,6 +123,60 @@ def check_stop_after_the_first_picture_puts_the_scene_and_the_layout_back(folder
     settle()
     assert slicer.util.getNodesByClass("vtkMRMLVolumeNode") == volumes and not panel.chosen(MotionResult)
     assert slicer.app.layoutManager().layout == layout
+
+
+def breathing_volume():
+    """A bright ball in a texture, all of which moves 6 mm through the slices and back."""
+    shape, spacing = (36, 56, 64), (3.0, 2.0, 2.0)
+    scene = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(44, 56, 64)), 1.5) * 1000
+    scene += 300 * (np.linalg.norm((np.indices(scene.shape).T - (22, 28, 32)) * spacing, axis=-1).T < 15)
+    frames = np.stack([ndimage.shift(scene, (shift, 0, 0))[4:-4] for shift in (0, 0.5, 1.5, 2, 1.5, 0.5)])
+    return motion.Cine(frames.astype(np.int16), Grid.upright(shape, spacing))
+
+
+def check_a_volume_is_shown_in_three_planes_and_a_target_gets_its_range_and_envelope(folder):
+    panel = open_module("LongitudinalDecomposition")
+    ui, _ = panel.ui, add_cine("breathing", breathing_volume())
+    settle()
+    assert all(box.visible for box in (ui.MotionSettings_stack, ui.MotionSettings_zero_frame, ui.MotionSettings_method))
+    finish(panel, ui.applyButton)
+    result = panel.need(MotionResult)
+    names = ("MotionOriginal", "MotionAcross1", "MotionAcross2")
+    assert [slice_widget(name).mrmlSliceNode().GetOrientation() for name in names] == ["Axial", "Coronal", "Sagittal"]
+    assert all(background(name) is result.proxy("original") for name in names)
+
+    drawing = paint((0.45, 0.5), (0.55, 0.5)).segmentationNode()
+    points = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode", "marks")
+    points.AddControlPoint(result.placeAt((18, 28, 32)), "centre")
+    open_module("LongitudinalDecomposition")
+    for node in (drawing, points):
+        ui.drawingSelector.setCurrentNode(node)
+        finish(panel, ui.carryButton)
+    assert [abs(float(row[3].split()[0]) - 6) < 0.3 for row in cells(ui.rangeTable)] == [True, True]
+    ui.envelopeBox.checked = True
+    finish(panel, ui.strainButton)
+    assert ui.overlayBox.currentText == "Volume change"
+    picture().save(str(folder / "strain.png"))
+    finish(panel, ui.stabiliseButton)
+    reopen(folder)
+    result = panel.need(MotionResult)
+    result.browser.SetSelectedItemNumber(3)
+    ui.overlayBox.currentText = "Doubtful tracking"
+    assert legend_is_drawn(result.proxy("mismatch"), slice_widget("MotionOriginal").sliceView())
+    assert len(cells(ui.rangeTable)) == 2 and result.envelopes[0].GetDisplayVisibility()
+    place = result.browser.GetProxyNode(result.carried[1]).GetNthControlPointPositionWorld(0)
+    assert np.allclose(place, result.placeAt((20, 28, 32)), atol=0.3)
+
+
+def check_the_papers_method_is_shown_under_the_default(folder):
+    panel, ui = opened()
+    finish(panel, ui.compareButton)
+    result = panel.need(MotionResult)
+    click_row(ui.eventTable, 0)
+    assert background("MotionNormal") is result.proxy("normal")
+    assert background("PublishedNormal") is result.published.proxy("normal")
+    assert legend_is_drawn(result.published.proxy("heat"), slice_widget("PublishedOriginal").sliceView())
+    result.export_report(folder / "both.html")
 
 
 def check_the_command_lines_sequences_open_as_what_they_are(folder):

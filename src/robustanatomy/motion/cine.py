@@ -29,10 +29,9 @@ class MotionSettings(Settings):
     method: str = setting(
         "robust",
         "Method",
-        "robust separates noise from events. For comparison, paper is robust PCA of the Beltrami descriptor as"
-        " published, and displacement is robust PCA of the raw motion; both work slice by slice.",
+        "robust separates noise from events. paper is the method that Law, Siu and Lui published: robust PCA of the"
+        " Beltrami descriptor. displacement is their baseline, robust PCA of the raw motion. Both work slice by slice.",
         choices=METHODS,
-        advanced=True,
     )
     reference: int | None = setting(
         None,

@@ -92,9 +92,9 @@ def leave_our_layout() -> None:
         show_layout(number if layout.IsLayoutDescription(number) else layout.SlicerLayoutFourUpView)
 
 
-def face(view: View, grid: Grid) -> None:
-    """Turn a slice view into the plane of a grid's slices, the same way up as the nearest of the usual planes."""
-    columns, rows, _slices = unit(space.flipped(grid.index_to_lps[:3, :3].T))
+def face(view: View, grid: Grid, axis: int = 0) -> None:
+    """Turn a slice view into the plane across an array axis of a grid, the same way up as the nearest usual plane."""
+    columns, rows = np.delete(unit(space.flipped(grid.index_to_lps[:3, :3].T)), 2 - axis, axis=0)
     normal = unit(np.cross(columns, rows))
     view.node.SetOrientation(("Sagittal", "Coronal", "Axial")[np.abs(normal).argmax()])
     matrix = slicer.util.arrayFromVTKMatrix(view.node.GetSliceToRAS())

@@ -12,12 +12,17 @@ from .planes import Plane, highlight
 MOST_REGIONS = 6
 DOUBT_COLOUR = "#777777"
 MAP_SIDE = 300
+WIDE = (950, 150)
 PATIENT_AXES = ("Right to left", "Anterior to posterior", "Inferior to superior")
 
 
 def time_axis(analysis: motion.CineAnalysis) -> tuple[np.ndarray, str]:
     times_s = analysis.cine.times_s
     return (np.arange(len(analysis.cine.frames)), "Frame") if times_s is None else (times_s, "Time (s)")
+
+
+def abnormality(analysis: motion.CineAnalysis) -> np.ndarray:
+    return np.max([part.abnormality for part in analysis.parts], axis=0)
 
 
 def doubt_bands(doubtful: np.ndarray, times: np.ndarray) -> list[Band]:

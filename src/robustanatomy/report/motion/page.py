@@ -8,13 +8,13 @@ from ..charts import PALETTE, Band, Curve, chart, legend
 from ..drawn_chart import draw_scale, drawn_chart
 from ..html import Html, described, facts, note, page, place, resource, section, swatch, table, tag
 from ..pictures import HEAT, SIGNED
-from .measurements import by_slice, paths, strain, time_axis, tracking
+from .comparison import comparison
+from .measurements import WIDE, abnormality, by_slice, paths, strain, time_axis, tracking
 from .movies import Movies
 from .panels import CHANGE_RANGE, Panels
 from .planes import highlight
 from .player import KIND_COLOURS, player
 
-WIDE = (950, 150)
 KINDS = {
     "local": "tissue moves in an unusual way",
     "timing": "a cycle comes early, late or not at all; see the repeating motion, not the abnormal view",
@@ -22,13 +22,21 @@ KINDS = {
 }
 
 
-def motion_page(analysis: motion.CineAnalysis, name: str = "", panels: Panels | None = None) -> str:
-    """Panels save their being made again."""
+def motion_page(
+    analysis: motion.CineAnalysis,
+    name: str = "",
+    panels: Panels | None = None,
+    published: motion.CineAnalysis | Panels | None = None,
+) -> str:
+    """Published is the same clip by the paper's method, to show beside it. Panels save their being made again."""
     panels = panels or Panels.of(analysis, Movies.of(analysis))
+    if isinstance(published, motion.CineAnalysis):
+        published = Panels.of(published, Movies.of(published))
     return page(
         f"Motion analysis of {name}" if name else "Motion analysis",
         analysis.finding,
         section("The clip", player(panels), _timeline(panels), _events(panels)),
+        comparison(panels, published) if published else None,
         section("Measurements", facts(_facts(analysis)), note(_caveats(analysis))),
         paths(panels),
         strain(analysis),
@@ -49,7 +57,7 @@ def motion_picture(panels: Panels, side: int = 320) -> Image.Image:
         picture.paste(panels.draw(column, frame, number, side), (column * width, 0))
         pen.text((column * width + 6, 4), title, "white", stroke_width=2, stroke_fill="black", font_size=14)
     (times, x_title), unit, rhythms = time_axis(analysis), analysis.length_unit, _rhythms(analysis)
-    curve = Curve(f"Abnormal motion ({unit})", times, _abnormality(analysis), PALETTE[0])
+    curve = Curve(f"Abnormal motion ({unit})", times, abnormality(analysis), PALETTE[0])
     if rhythms and not curve.y.any():
         curve = Curve(f"Repeating motion ({unit})", times, rhythms[-1].excursion, PALETTE[0])
     elif analysis.curves and not panels.judged:
@@ -61,10 +69,6 @@ def motion_picture(panels: Panels, side: int = 320) -> Image.Image:
     draw_scale(picture, *(HEAT, "0", f"{panels.hottest:.1f} {unit}") if panels.judged else change, (3 * width, height))
     pen.text((6, height + 5), analysis.finding, "black", font_size=14)
     return picture
-
-
-def _abnormality(analysis: motion.CineAnalysis) -> np.ndarray:
-    return np.max([part.abnormality for part in analysis.parts], axis=0)
 
 
 def _rhythms(analysis: motion.CineAnalysis) -> tuple[motion.Rhythm, ...]:
@@ -86,8 +90,8 @@ def _timeline(panels: Panels) -> list[Html]:
         for event in analysis.events
     ]
     charts = []
-    if panels.judged and (_abnormality(analysis).any() or not analysis.events):  # an odd cycle shows in the next chart
-        rare, pixel = [Curve("", times, _abnormality(analysis), "#1b2430")], min(analysis.parts[0].spacing)
+    if panels.judged and (abnormality(analysis).any() or not analysis.events):  # an odd cycle shows in the next chart
+        rare, pixel = [Curve("", times, abnormality(analysis), "#1b2430")], min(analysis.parts[0].spacing)
         charts.append(chart(rare, title, f"Abnormal motion ({unit})", WIDE, bands=bands, cursor=True, least_top=pixel))
     repeating = {}
     for part in analysis.parts:

@@ -33,7 +33,12 @@ def add_option(form: Any, option: Option) -> Control:
     if option.choices:
         box = qt.QComboBox()
         box.addItems(list(option.choices))
-        control = Control.of(box, "currentText", "currentIndexChanged(int)")
+        control = Control(
+            box,
+            "currentIndexChanged(int)",
+            lambda: option.choices[box.currentIndex],
+            lambda value: setattr(box, "currentIndex", option.choices.index(value)),
+        )
     elif option.kind is bool:
         control = Control.of(qt.QCheckBox(), "checked", "toggled(bool)")
     elif option.limits:
