@@ -1,9 +1,11 @@
-"""Other tools' ways of doing the steps of a decomposition. Each registration returns a field in pixels."""
+"""Other tools' ways of doing the steps of a decomposition. Fields are in pixels, and those of volumes in mm."""
 
 import numpy as np
 import SimpleITK as sitk
 from scipy import sparse
 from scipy.sparse.linalg import splu
+
+from robustanatomy.geometry.separable import resized
 
 
 def dis_flow(frames: np.ndarray, reference: int) -> np.ndarray:
@@ -49,6 +51,39 @@ def elastix(frames: np.ndarray, reference: int) -> np.ndarray:
             _, transform = itk.elastix_registration_method(images[reference], image, parameter_object=parameters)
             fields.append(np.array(itk.transformix_deformation_field(image, transform, output_directory=folder)))
     return np.stack(fields)
+
+
+def elastix_volume(frames: np.ndarray, spacing: tuple[float, ...]) -> np.ndarray:
+    """A 20 mm B-spline by correlation, in three levels of 300 steps that do not shrink across the slices."""
+    import tempfile
+
+    import itk
+
+    parameters = itk.ParameterObject.New()
+    settings = parameters.GetDefaultParameterMap("bspline", 3, 20.0)
+    settings["Metric"] = ["AdvancedNormalizedCorrelation", *settings["Metric"][1:]]
+    settings["MaximumNumberOfIterations"] = ["300"]
+    settings["ImagePyramidSchedule"] = [str(shrink) for level in (4, 2, 1) for shrink in (level, level, 1)]
+    settings["WriteResultImage"] = ["false"]
+    parameters.AddParameterMap(settings)
+    fixed, moving = (itk.image_from_array(frame.astype(np.float32)) for frame in frames)
+    for image in (fixed, moving):
+        image.SetSpacing(spacing[::-1])
+    _, transform = itk.elastix_registration_method(fixed, moving, parameter_object=parameters)
+    with tempfile.TemporaryDirectory() as folder:
+        return np.array(itk.transformix_deformation_field(moving, transform, output_directory=folder))
+
+
+def convex_adam(frames: np.ndarray, spacing: tuple[float, ...]) -> np.ndarray:
+    """With its defaults. It knows no spacing, so it is given cubic voxels of the same volume."""
+    import torch
+    from convexAdam.convex_adam_MIND import convex_adam_pt
+
+    shape, extent = frames.shape[1:], np.subtract(frames.shape[1:], 1) * spacing
+    cubic = np.rint(extent / np.cbrt(np.prod(spacing))).astype(int) + 1
+    fixed, moving = torch.from_numpy(resized(frames.astype(np.float32), tuple(cubic.tolist())))
+    field = convex_adam_pt(fixed, moving, dtype=torch.float32, device=torch.device("cpu")) * extent / (cubic - 1)
+    return np.moveaxis(resized(np.moveaxis(field[..., ::-1], -1, 0).astype(np.float32), shape), 0, -1)
 
 
 def pyrpca(matrix: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:

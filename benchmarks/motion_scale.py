@@ -1,8 +1,9 @@
 """Ten times the pixels, or ten times the frames; and the command line beside the library."""
 
+import json
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,6 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from robustanatomy import io, motion
+from robustanatomy.io.outputs.sequences import write_sequence
 
 from .harness import Row, Timing, timed
 
@@ -42,7 +44,17 @@ def _decomposed(frames: int, side: int) -> Timing:
     return replace(timing, result=f"{timing.result} false events")
 
 
-def _command(path: Path) -> None:
+def command_on(make: Callable[[], motion.Cine]) -> Timing:
+    """The whole command, from a file to all its outputs, and its finding. The clip is out of memory by then."""
+    with TemporaryDirectory() as folder:
+        path, cine = Path(folder, "clip.seq.nrrd"), make()
+        write_sequence(path, cine.frames, cine)
+        del cine
+        return timed(lambda: _command(path))
+
+
+def _command(path: Path) -> str:
     with TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "robustanatomy", "decompose", str(path), "-o", folder]
         subprocess.run(command, check=True, capture_output=True)
+        return json.loads(Path(folder, "summary.json").read_text(encoding="utf-8"))["finding"]

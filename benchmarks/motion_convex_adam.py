@@ -1,0 +1,17 @@
+"""Registration of breathing livers beside ConvexAdam on the CPU. It needs `pip install convexAdam`, and so PyTorch."""
+
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+from . import motion_peers as peers
+from .harness import Row
+from .motion_data import liver_pairs
+from .motion_volumes import beside, landmark_errors
+
+
+def run(data: Path) -> Iterator[Row]:
+    if find_spec("convexAdam"):
+        yield beside(peers.convex_adam, "livers", liver_pairs(data), landmark_errors)
+    else:
+        yield Row("register livers beside ConvexAdam", "skipped: convexAdam is not installed")
