@@ -12,13 +12,13 @@ from robustanatomy.io.cine.from_rasters import slices_first
 from robustanatomy.motion.quality import FAILED
 from robustanatomy.scene import space, views
 from robustanatomy.scene.meshes import add_model, to_mesh
-from robustanatomy.scene.nodes import OUTPUT, Node, add_node, in_folder
+from robustanatomy.scene.nodes import OUTPUT, Node, add_node, in_folder, nodes_of
 from robustanatomy.scene.tables import is_shown, show_chart
 from robustanatomy.scene.views import Layout, View
 from robustanatomy.scene.volumes import own_volume
 
 from .Inputs import shownAs
-from .Result import CLIPS, TRANSFORMS, MotionResult
+from .Result import CLIPS, PROXY, TRANSFORMS, MotionResult
 
 VIEWS = (
     View(views.SLICE, "MotionOriginal", _("Original")),
@@ -137,6 +137,25 @@ def reopened() -> None:
         views.renew_legend(heatMap and slicer.mrmlScene.GetNodeByID(heatMap))
 
 
+def keepEditorOnOriginal() -> None:
+    """The Segment Editor starts on the volume of any one view, and only the original shows where the tissue is."""
+    made = {
+        result.sequence(role).GetNodeReference(PROXY): result
+        for result in MotionResult.all()
+        for role in CLIPS[1:]
+        if result.reference(role) and result.reference("original")
+    }
+    for editor in nodes_of("vtkMRMLSegmentEditorNode"):
+        source, drawing = editor.GetSourceVolumeNode(), editor.GetSegmentationNode()
+        if source and source in made and drawing and not drawing.GetSegmentation().GetNumberOfSegments():
+            original = made[source].proxy("original")
+            drawing.SetReferenceImageGeometryParameterFromVolumeNode(original)
+            editor.SetAndObserveSourceVolumeNode(original)
+            for layers in nodes_of("vtkMRMLSliceCompositeNode"):
+                if layers.GetBackgroundVolumeID() == source.GetID():
+                    layers.SetBackgroundVolumeID(original.GetID())
+
+
 def goToEvent(result: MotionResult, number: int) -> None:
     event = result.events[number]
     result.browser.SetPlaybackActive(False)
@@ -183,7 +202,10 @@ def _showOverlay(over: Sequence[View], result: MotionResult) -> None:
         layers.SetForegroundOpacity(1 if role == "stabilised" else HEAT_OPACITY)
     if overlay and role != "stabilised":
         titles = overlayTitles() | {"heat": result.get("unit"), "mismatch": _("Mismatch (%)")}
-        views.show_only_in(views.show_legend(overlay, titles[role]), over[:1])
+        legend = views.show_legend(overlay, titles[role])
+        if role == "mismatch":
+            legend.SetLabelFormat("%.0f")
+        views.show_only_in(legend, over[:1])
 
 
 def _showOwnNodes(result: MotionResult, *, visible: bool) -> None:

@@ -57,6 +57,7 @@ class LongitudinalDecompositionWidget(Panel):
 
     def sceneChanged(self) -> None:
         self.chooseNewest("cine", list(filter(_isInput, nodes_of(*self.ui.cineSelector.nodeTypes))))
+        Display.keepEditorOnOriginal()
         if Display.isAbandoned() and not (self.chosen(MotionResult) or self.runner.task):
             if results := MotionResult.all():
                 self._adopt(results[-1])
@@ -144,6 +145,7 @@ class LongitudinalDecompositionWidget(Panel):
         ui, result = self.ui, self.chosen(MotionResult)
         ui.findingLabel.text = _summary(result) if result else ""
         set_rows(ui.eventTable, (_eventRow(event, result.get("unit")) for event in result.events) if result else ())
+        ui.eventTable.visible = bool(not result or result.events)
         overlays, shown = self._overlays(), result and result.get("overlay", "heat")
         set_items(ui.overlayBox, list(overlays.values()), list(overlays).index(shown) if shown in overlays else 0)
         for name, box in self._switches().items():

@@ -196,3 +196,11 @@ def test_stopping_a_comparison_takes_both_results_away(panel):
     panel.ui.compareButton.click()
     app.processEvents()
     assert panel.runner.task is None and user_nodes() == before
+
+
+def test_a_segment_editor_that_starts_on_the_abnormal_clip_is_turned_to_the_original(panel):
+    result, editor = sample_result(), add_node("vtkMRMLSegmentEditorNode", "editor")
+    editor.SetAndObserveSegmentationNode(add_node("vtkMRMLSegmentationNode", "drawn"))
+    editor.SetAndObserveSourceVolumeNode(result.proxy("abnormal"))
+    app.processEvents()
+    assert editor.GetSourceVolumeNode() is result.proxy("original")
