@@ -80,18 +80,20 @@ def multiVolumeDisplay(volume: Node | None) -> Node | None:
 
 def drawnOn(drawing: Node, grid: Grid, shown: Node | None) -> tuple[tuple[Part, ...], np.ndarray]:
     """The parts that a node marks, and their labels (layers, slices, rows, cols) on the clip's pixels."""
-    points = space.to_world(shown, grid.to_lps(np.indices(grid.shape).reshape(3, -1).T))
+    pixels = np.indices((1, *grid.shape[1:])).reshape(3, -1).T  # a whole CT's points would take gigabytes
+    sheets = (space.to_world(shown, grid.to_lps(np.add(pixels, (k, 0, 0)))) for k in range(grid.shape[0]))
     parts: tuple[Part, ...]
     if drawing.IsA("vtkMRMLMarkupsNode"):
         display = drawing.GetDisplayNode()
         parts = (Part(drawing.GetName(), colour=display and display.GetSelectedColor()),)
         if drawing.IsA("vtkMRMLMarkupsROINode"):
-            labels = (np.abs(space.box_grid(drawing).to_kji(points)) <= 0.5).all(axis=1)
+            box = space.box_grid(drawing)
+            labels = np.array([(np.abs(box.to_kji(points)) <= 0.5).all(axis=1) for points in sheets])
         else:
             labels = _enclosed(drawing, grid, shown)
     else:
-        parts, labels = labels_at(drawing, points)
-    labels = labels.astype(np.int32).reshape(-1, *grid.shape)
+        parts, labels = labels_at(drawing, sheets)
+    labels = labels.astype(np.int32, copy=False).reshape(-1, *grid.shape)
     parts = tuple(part for part in parts if (labels[part.layer] == part.value).any())
     if not parts:
         raise InputError(_("it marks nothing within the clip"), _("Draw it on one of the frames"), drawing.GetName())

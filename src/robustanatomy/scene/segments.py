@@ -1,6 +1,6 @@
 """Segmentation, label map and model nodes, to and from the library's cases."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -53,15 +53,16 @@ def own_labels(node: Node) -> Case:
     return case
 
 
-def labels_at(node: Node, points_lps: np.ndarray) -> tuple[tuple[Part, ...], np.ndarray]:
-    """A segmentation's or label map's parts, and its values (layers, n) at points (n, 3) of the world."""
-    case = own_labels(node)
+def labels_at(node: Node, sheets_lps: Iterable[np.ndarray]) -> tuple[tuple[Part, ...], np.ndarray]:
+    """A segmentation's or label map's parts, and its values (layers, sheets, n) at sheets of world points (n, 3)."""
+    case, sheets = own_labels(node), []
     grid = case.labels[0].grid
-    kji = np.rint(grid.to_kji(space.from_world(node, points_lps))).astype(int)
-    inside = ((kji >= 0) & (kji < grid.shape)).all(axis=1)
-    values = np.zeros((len(case.labels), len(kji)), np.int32)
-    values[:, inside] = [layer.voxels[tuple(kji[inside].T)] for layer in case.labels]
-    return case.parts, values
+    for points in sheets_lps:
+        kji = np.rint(grid.to_kji(space.from_world(node, points))).astype(int)
+        inside = ((kji >= 0) & (kji < grid.shape)).all(axis=1)
+        sheets.append(np.zeros((len(case.labels), len(kji)), np.int32))
+        sheets[-1][:, inside] = [layer.voxels[tuple(kji[inside].T)] for layer in case.labels]
+    return case.parts, np.stack(sheets, axis=1)
 
 
 def set_segments(node: Node, parts: Sequence[Part], layers: Sequence[Volume]) -> Node:
