@@ -38,7 +38,8 @@ def nothing_left(tmp_path_factory, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     before = set(psutil.Process().children(recursive=True))
     yield
-    assert set(psutil.Process().children(recursive=True)) <= before and not list(scratch.iterdir())
+    assert set(psutil.Process().children(recursive=True)) <= before
+    wait_until(lambda: not list(scratch.iterdir()))
 
 
 def wait_until(condition):
@@ -105,7 +106,7 @@ def test_a_job_and_its_folder_go_when_its_owner_is_killed():
         assert list(folder.iterdir())
         owner.kill()
     wait_until(lambda: has_ended(pid))
-    assert not list(folder.iterdir())
+    wait_until(lambda: not list(folder.iterdir()))  # Windows deletes a temporary file just after its last user ends
 
 
 @pytest.mark.skipif(os.name == "nt", reason="the launcher here is a shell script")
