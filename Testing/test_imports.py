@@ -18,7 +18,13 @@ MODULES = {
 # common ground, and comes first.
 ORDER = {
     "robustanatomy": ["geometry", "motion shape", "io report", "cli scene", "__main__"],
-    "robustanatomy.motion": ["registration", "beltrami detection measures", "decomposition", "analysis phantoms"],
+    "robustanatomy.motion": [
+        "registration",
+        "beltrami detection measures",
+        "renumbering",
+        "decomposition",
+        "analysis phantoms",
+    ],
     "robustanatomy.shape": [
         "recovery",
         "correspondence",

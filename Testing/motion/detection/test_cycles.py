@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from robustanatomy.motion.detection.odd_cycles import odd_cycles
+from robustanatomy.motion.detection.local_events import FALSE_ALARM, outstanding
+from robustanatomy.motion.detection.odd_cycles import judge_cycles
 from robustanatomy.motion.detection.rhythms import find_oscillations
 
 TIME = np.arange(300)
@@ -16,7 +17,7 @@ def events_of(beats, depth=1.0, seed=0):
     scores = sources @ (np.eye(3, 6) + 0.1 * rng.normal(size=(3, 6))) + 0.01 * rng.normal(size=(len(beats), 6))
     fast, slow = find_oscillations(scores)
     assert slow.period == pytest.approx(88, rel=0.05)
-    return odd_cycles(fast)
+    return judge_cycles(fast).odd
 
 
 def within(beats, first, last, depth):
@@ -72,7 +73,7 @@ def test_a_heartbeat_in_step_with_stronger_breathing_is_no_harmonic_of_it(beats_
     scores = np.c_[breath, pulse, breath**2 / 100] + 0.01 * np.random.default_rng(0).normal(size=(len(TIME), 3))
     fast, slow = find_oscillations(scores)
     assert (fast.period, slow.period) == pytest.approx((20, 20 * beats_a_breath), rel=0.05)
-    assert [event.description for event in odd_cycles(fast)] == ["shallow cycle"]
+    assert [event.description for event in judge_cycles(fast).odd] == ["shallow cycle"]
 
 
 @pytest.mark.parametrize("fading", [0.3, 0.6, 0.9])
@@ -82,3 +83,35 @@ def test_harmonics_in_modes_of_their_own_are_one_rhythm(fading):
     scores = np.c_[np.cos(angles) * fading**orders, 0.7 * np.sin(angles) * fading**orders]
     (only,) = find_oscillations(scores + 0.003 * np.random.default_rng(0).normal(size=scores.shape))
     assert only.period == pytest.approx(30, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("lengths", "words"), [((25, 25, 40), ["late cycle"]), ((50, 58, 52), []), ((30, 30, 19), ["early cycle"])]
+)
+def test_timing_is_judged_from_three_cycles(lengths, words):
+    peaks = 15 + np.r_[0, np.cumsum(lengths)]
+    pulses = np.exp(-0.5 * ((np.arange(peaks[-1] + 15)[:, None] - peaks) / 4) ** 2).sum(axis=1)
+    (only,) = find_oscillations(np.c_[pulses, np.gradient(pulses)])
+    assert [event.description for event in judge_cycles(only).odd] == words
+
+
+def test_healthy_variation_seldom_gives_an_odd_cycle():
+    rng, alarms = np.random.default_rng(0), []
+    for _ in range(100):
+        beats = np.interp(TIME, np.r_[0, np.cumsum(20 * np.exp(rng.normal(0, 0.07, 20)))], np.arange(21))
+        pulse = np.exp(rng.normal(0, 0.09, 21))[beats.astype(int)] * np.sin(np.pi * beats) ** 4
+        alarms.append(bool(judge_cycles(find_oscillations(np.c_[pulse, np.gradient(pulse)])[0]).odd))
+    assert np.mean(alarms) <= 0.1
+
+
+def test_a_heartbeat_a_fiftieth_as_large_as_the_breathing_is_found():
+    breath, pulse = np.sin(np.pi * TIME / 53) ** 4, np.sin(np.pi * TIME / 11.3) ** 2 / 50
+    fast, _ = find_oscillations(np.c_[breath, pulse] + np.random.default_rng(0).normal(0, 0.001, (300, 2)))
+    assert fast.period == pytest.approx(11.3, rel=0.02)
+
+
+def test_a_proof_counts_if_it_stands_out_from_its_own_clips_tail():
+    rng = np.random.default_rng(0)
+    tails = -np.sort(-rng.exponential(rng.uniform(0.5, 5, (1000, 1)), (1000, 40)), axis=1)
+    assert np.mean([outstanding(tail, 0)[0] > 0 for tail in tails]) == pytest.approx(FALSE_ALARM, abs=0.05)
+    assert outstanding(np.r_[[20 * tails[0, 3]] * 6, tails[0, 3:]], 0)[0] == 6

@@ -15,9 +15,11 @@ from .registration.folds import count_folds
 from .registration.tracking import register
 from .results import (
     CineAnalysis,
+    Cycle,
     Decomposition,
     Event,
     EventKind,
+    Interruption,
     RegionCurves,
     Rhythm,
     StrainMaps,
@@ -29,9 +31,11 @@ __all__ = [
     "METHODS",
     "Cine",
     "CineAnalysis",
+    "Cycle",
     "Decomposition",
     "Event",
     "EventKind",
+    "Interruption",
     "Motion",
     "MotionSettings",
     "Phantom",

@@ -8,18 +8,21 @@ from .. import limits
 from ..errors import InputError
 from ..parallel import batches, one_blas_thread, run_all
 from ..progress import Progress, portion, silent
-from .beltrami.published_method import spikes, split_descriptor, split_displacement
+from .beltrami.published_method import spike_bar, spikes, split_descriptor, split_displacement
 from .cine import MotionSettings
 from .detection.events import Describer
+from .detection.interruptions import breaks_in, find_scenes, lasting_shifts
 from .detection.normal_motion import split
-from .detection.rhythms import find_oscillations, resting_frame
+from .detection.odd_cycles import judge_cycles
+from .detection.rhythms import Oscillation, find_oscillations, resting_frame
 from .fields import Motion, Spacing, as_motion, checked_spacing, lengths, stacked
 from .quality import Quality
 from .registration.folds import count_folds
 from .registration.frames import PreparedFrames, checked_frames, choose_reference
 from .registration.modes import Modes
 from .registration.tracking import Registration, register_clip
-from .results import Decomposition, Event, Rhythm, Verdict
+from .renumbering import in_clip
+from .results import Decomposition, Event, EventKind, Interruption, InterruptionKind, Verdict
 
 FEWEST_CYCLES = 3  # one odd cycle needs two ordinary ones to be rare beside
 FEWEST_FRAMES = 12  # with fewer, noise cannot be told from motion
@@ -72,8 +75,31 @@ def checked_times(frame_time: float | np.ndarray | None, count: int) -> np.ndarr
 def decompose_clip(
     clip: PreparedFrames, reference: int, method: str, times_s: np.ndarray | None, progress: Progress
 ) -> Decomposition:
+    """Each view is judged by itself, without its repeated frames. Motion is given in the reference frame's view."""
     if method != "robust":
         limits.DESCRIPTOR_PIXELS.check(len(clip.frames) * int(np.prod(clip.shape)))
+    scenes, count = find_scenes(clip, times_s), len(clip.frames)
+    clock, parts, done = np.arange(count) if times_s is None else times_s, [], 0.0
+    for frames in scenes.frames:
+        own, start, done = clip.only(frames), done, done + len(frames) / sum(map(len, scenes.frames))
+        within = np.flatnonzero(frames == scenes.source[reference])
+        index = choose_reference([own], int(within[0]) if len(within) else None)
+        part = _decompose_scene(own, index, method, clock[frames], portion(progress, start, min(done, 1)))
+        parts.append(in_clip(part, frames, scenes.source, times_s))
+    (main,) = (part for part in parts if part.reference == scenes.source[reference])
+    interruptions = [*scenes.interruptions, *(one for part in parts for one in part.interruptions)]
+    progress("Splitting the motion", 1)
+    return replace(
+        main,
+        reference=reference,
+        events=tuple(sorted((event for part in parts for event in part.events), key=lambda event: event.peak_frame)),
+        interruptions=tuple(sorted(interruptions, key=lambda one: one.first_frame)),
+    )
+
+
+def _decompose_scene(
+    clip: PreparedFrames, reference: int, method: str, clock: np.ndarray, progress: Progress
+) -> Decomposition:
     registered = 0.7 if method == "robust" else 0.15  # of the whole time
     registration = register_clip(clip, reference, portion(progress, 0, registered))
     modes = Modes.of(registration.measured, registration.texture)
@@ -81,9 +107,12 @@ def decompose_clip(
     motion = registration.motion(registration.steady * moves)
     describer = Describer(registration, motion)
     scores = (modes.courses * modes.strengths)[:, :RHYTHM_MODES]
-    oscillations = find_oscillations(scores) if moves else []
-    cycles = [describer.cycles(each, times_s) for each in oscillations]
+    oscillations, shifts = _rhythms_and_shifts(registration, scores) if moves else ([], [])
+    breaks = np.union1d(breaks_in(clock), shifts)
+    judgements = [judge_cycles(each, clock, breaks) for each in oscillations]
+    cycles = list(map(describer.cycles, oscillations, judgements))
     judged = bool(oscillations) and len(motion) >= FEWEST_CYCLES * oscillations[0].period
+    sensitivity = {}
     rank_before = rank_after = int(modes.strong.sum()) * moves
     events: list[Event] = []
     progress("Splitting the motion", registered)
@@ -93,7 +122,8 @@ def decompose_clip(
         normal, abnormal = (as_motion(field, clip.spacing) for field in (fields.normal, fields.abnormal))
         rank_before, rank_after = fields.rank_before, fields.rank_after
     elif judged:
-        parts = split(registration, oscillations[0].period)
+        parts = split(registration, oscillations[0].period, _steps(shifts, len(motion)))
+        sensitivity = {EventKind.LOCAL: parts.least_size, **judgements[0].least_ratios}
         rank_after = int(np.sum(parts.strengths > modes.floor))
         normal, abnormal = registration.motion(parts.normal), registration.motion(parts.abnormal)
         events = describer.bursts(parts.bursts, oscillations[0].period) + [odd for _, own in cycles for odd in own]
@@ -102,21 +132,27 @@ def decompose_clip(
     abnormality, remainder = _per_frame(motion, normal, abnormal, registration)
     if method != "robust" and judged:
         events = [describer.local(run.start, abnormal[run], score) for run, score in spikes(abnormality)]
-    progress("Splitting the motion", 1)
-    rhythms = tuple(_with_rate(rhythm, times_s) for rhythm, _ in cycles)
+        sensitivity = {EventKind.LOCAL: spike_bar(abnormality)}
+    rhythms = tuple(rhythm for rhythm, _ in cycles)
+    verdict = Verdict.IRREGULAR if judged and rhythms[0].irregular else Verdict.JUDGED
     return Decomposition(
         method=method,
-        verdict=Verdict.JUDGED if judged else Verdict.TOO_FEW_CYCLES if moves else Verdict.STILL,
+        verdict=verdict if judged else Verdict.TOO_FEW_CYCLES if moves else Verdict.STILL,
         reference=reference,
-        zero_frame=resting_frame(rhythms, scores[:, 0]) if moves else 0,
+        zero_frame=resting_frame(oscillations, scores[:, 0]) if moves else 0,
         motion=motion,
         normal_motion=normal,
         abnormal_motion=abnormal,
         quality=registration.quality,
         abnormality=abnormality,
         remainder=remainder,
-        events=tuple(_timed(event, times_s) for event in sorted(events, key=lambda event: event.peak_frame)),
+        events=tuple(events),
         rhythms=rhythms,
+        interruptions=tuple(
+            Interruption(InterruptionKind.SHIFT, frame, frame, "the patient or probe shifts for good")
+            for frame in shifts
+        ),
+        sensitivity=sensitivity,
         rank_before=rank_before,
         rank_after=rank_after,
         folds=sum(count_folds(each, clip.spacing) for each in (motion, normal, abnormal) if not each.knots),
@@ -139,6 +175,23 @@ def _as_stack(parts: list[Decomposition], spacing: Spacing) -> Decomposition:
         events=tuple(sorted(events, key=lambda event: event.peak_frame)),
         folds=sum(part.folds for part in parts),
     )
+
+
+def _rhythms_and_shifts(registration: Registration, scores: np.ndarray) -> tuple[list[Oscillation], list[int]]:
+    """A shift is sought by the slowest rhythm's period, and the rhythms are then sought without it."""
+    oscillations, weight = find_oscillations(scores), registration.texture / registration.texture.sum()
+    period = oscillations[-1].period if oscillations else len(scores) / (2 * FEWEST_CYCLES)
+    places = np.tensordot(registration.steady, weight, weight.ndim)
+    if shifts := lasting_shifts(places, period, registration.level.size):
+        steps = _steps(shifts, len(scores))
+        oscillations = find_oscillations(scores - steps @ (steps.T @ scores))
+    return oscillations, shifts
+
+
+def _steps(shifts: list[int], count: int) -> np.ndarray:
+    """(frames, shifts): orthonormal courses of mean 0."""
+    steps = (np.arange(count)[:, None] >= np.array(shifts, int)).astype(np.float32)
+    return np.linalg.qr(steps - steps.mean(axis=0))[0]
 
 
 def _moves(registration: Registration, modes: Modes) -> bool:
@@ -171,16 +224,3 @@ def _per_frame(motion: Motion, normal: Motion, abnormal: Motion, registration: R
     if normal is motion:
         return np.zeros((2, len(motion)))
     return np.hstack(run_all(measure, batches(len(motion), BATCH_VOXELS // watched.size)))
-
-
-def _timed(event: Event, times_s: np.ndarray | None) -> Event:
-    if times_s is None:
-        return event
-    first, peak, last = times_s[[event.first_frame, event.peak_frame, event.last_frame]].tolist()
-    return replace(event, first_s=first, peak_s=peak, last_s=last)
-
-
-def _with_rate(rhythm: Rhythm, times_s: np.ndarray | None) -> Rhythm:
-    if times_s is None:
-        return rhythm
-    return replace(rhythm, rate_per_minute=60 / (rhythm.period_frames * float(np.diff(times_s).mean())))

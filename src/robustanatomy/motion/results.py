@@ -15,6 +15,8 @@ from .cine import Cine, MotionSettings
 from .fields import Motion, Spacing, node_spacing
 from .quality import Quality
 
+IRREGULAR_SPREAD = 0.18  # healthy beats and breaths stay under it; in atrial fibrillation beats vary by a fifth or more
+
 
 class EventKind(StrEnum):
     LOCAL = "local"  # tissue moves in an unusual way
@@ -23,9 +25,38 @@ class EventKind(StrEnum):
 
 
 class Verdict(StrEnum):
+    IRREGULAR = "irregular"  # judged, but the rhythm has no usual length
     JUDGED = "judged"
     TOO_FEW_CYCLES = "too few cycles"  # nothing can be rare, so there are no events and no abnormal part
     STILL = "still"  # no motion stands out from the noise
+
+
+class InterruptionKind(StrEnum):
+    CUT = "cut"
+    FROZEN = "frozen"
+    DOUBLED = "doubled"
+    GAP = "gap"
+    SHIFT = "shift"
+
+
+@dataclass(frozen=True)
+class Interruption:
+    """Something that happened to the recording. It is no event, and no cycle is judged across it."""
+
+    kind: InterruptionKind
+    first_frame: int
+    last_frame: int
+    description: str
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """From halfway up one swing away from rest to the same point of the next. Its times are frames, and may be fractions."""
+
+    start_frame: float
+    length_frames: float
+    depth: float  # how far the tissue that moves most goes
+    odd: bool
 
 
 @dataclass(frozen=True)
@@ -51,11 +82,17 @@ class Event:
 
 @dataclass(frozen=True, eq=False)
 class Rhythm:
-    period_frames: float
+    period_frames: float  # the mean length of a cycle
     cycle: np.ndarray  # of each frame, counted from 0
     phase: np.ndarray  # of each frame, from 0 up to 1; 0 is the resting end of the motion
     excursion: np.ndarray  # of each frame: how far the tissue that moves most is from rest
+    cycles: tuple[Cycle, ...]  # the whole ones
+    spread: float  # of their lengths, as a share
     rate_per_minute: float | None = None  # None where the frame times are unknown
+
+    @property
+    def irregular(self) -> bool:
+        return self.spread > IRREGULAR_SPREAD
 
     @property
     def name(self) -> str:
@@ -81,6 +118,9 @@ class Decomposition:
     remainder: np.ndarray  # of each frame: root mean square of displacement - normal - abnormal
     events: tuple[Event, ...]  # in order of time
     rhythms: tuple[Rhythm, ...]  # fastest first
+    interruptions: tuple[Interruption, ...]
+    # For each kind of event that was judged, the least that would have been seen: a length, or a ratio to the usual.
+    sensitivity: dict[EventKind, float]
     rank_before: int  # of the descriptor
     rank_after: int  # of its normal part
     folds: int  # cells turned over in the parts; the registration and the robust method's parts have none
@@ -201,6 +241,30 @@ class CineAnalysis:
         return next(verdict for verdict in Verdict if verdict in verdicts)
 
     @property
+    def judged(self) -> bool:
+        return self.verdict in (Verdict.JUDGED, Verdict.IRREGULAR)
+
+    @property
+    def interruptions(self) -> tuple[Interruption, ...]:
+        """In order of time. Slices mostly share them."""
+        found = {(one.first_frame, one.kind): one for part in self.parts for one in part.interruptions}
+        return tuple(found[key] for key in sorted(found))
+
+    @property
+    def scope(self) -> tuple[str, ...]:
+        """Sentences on which kinds of event were judged, and the smallest that would have been seen."""
+        sentences = []
+        for kind, what in zip(EventKind, ("Local motion", "Timing", "Depth"), strict=True):
+            least = max((part.sensitivity[kind] for part in self.parts if kind in part.sensitivity), default=None)
+            if least is None:
+                sentences.append(f"{what} was not judged.")
+            elif kind is EventKind.LOCAL:
+                sentences.append(f"{what} shows from about {least:.1g} {self.length_unit} in usual tissue.")
+            else:
+                sentences.append(f"{what} shows from {least - 1:.0%} more than the usual cycle's.")
+        return tuple(sentences)
+
+    @property
     def doubtful(self) -> np.ndarray:
         """Of each frame: whether tracking failed in any slice, label or point."""
         return np.any(
@@ -214,7 +278,9 @@ class CineAnalysis:
         doubt = (
             f"Tracking failed, or could not be confirmed, in {failed} of {count} frames; their numbers are doubtful."
         )
-        return " ".join([self._outcome(), *[doubt] * (failed > 0), *self.notes])
+        broken = [f"At frame {one.first_frame}, {one.description}." for one in self.interruptions]
+        broken = broken if len(broken) < 4 else [f"The recording is interrupted {len(broken)} times."]
+        return " ".join([*self._irregularity(), self._outcome(), *broken, *[doubt] * (failed > 0), *self.notes])
 
     @property
     def fine_grid(self) -> Grid:
@@ -249,6 +315,10 @@ class CineAnalysis:
         fields = np.stack([part.motion_of(name)[frames].field(shape[-axes:]) for part in self.parts], axis=1)
         return fields.reshape(-1, *shape, axes) @ (steps / np.linalg.norm(steps, axis=0)).T.astype(np.float32)
 
+    def _irregularity(self) -> list[str]:
+        rhythms = [part.rhythms[0] for part in self.parts if part.verdict is Verdict.IRREGULAR]
+        return [f"The {one.name} is irregular: its cycles vary by {one.spread:.0%} in length." for one in rhythms[:1]]
+
     def _outcome(self) -> str:
         if self.verdict is Verdict.STILL:
             return "No motion stands out from the noise in this clip."
@@ -256,7 +326,8 @@ class CineAnalysis:
             return "This clip has too few cycles for anything to be rare; its motion and strain were measured."
         frames, events = f"{len(self.cine.frames)} frames", self.events
         if not events:
-            return f"No rare motion in {frames}."
+            kinds = [kind for kind in EventKind if any(kind in part.sensitivity for part in self.parts)]
+            return f"No {' or '.join(kinds).replace(' or ', ', ', len(kinds) - 2)} event in {frames}."
         top = max(events, key=lambda event: event.score)
         when = f"frame {top.peak_frame}" if top.peak_s is None else f"{top.peak_s:.1f} s"
         which = f"One event in {frames}" if len(events) == 1 else f"{len(events)} events in {frames}; clearest"

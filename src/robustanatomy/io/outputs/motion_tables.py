@@ -11,7 +11,7 @@ from ... import __version__, motion
 from ..writing import write_json, write_table
 from .sequences import write_envelopes, write_sequence
 
-FILES = ("events.csv", "frames.csv", "regions.csv", "summary.json")
+FILES = ("events.csv", "cycles.csv", "frames.csv", "regions.csv", "summary.json")
 STRAINS = ("stretch", "shortening", "distortion", "radial", "circumferential")
 Row = dict[str, Any]
 
@@ -19,6 +19,7 @@ Row = dict[str, Any]
 def write_all(folder: Path, analysis: motion.CineAnalysis) -> None:
     events = event_rows(analysis)
     write_table(folder / "events.csv", events, event_columns(analysis))
+    write_table(folder / "cycles.csv", cycle_rows(analysis), ("slice", "rhythm", "cycle"))
     write_table(folder / "frames.csv", frame_rows(analysis))
     write_table(folder / "regions.csv", region_rows(analysis), ("slice", "label", "frame"))
     write_json(folder / "summary.json", {**_summary(analysis), "events": events})
@@ -88,6 +89,26 @@ def frame_rows(analysis: motion.CineAnalysis) -> Iterator[Row]:
         yield from _rows(analysis, {"slice": part.slice}, curves)
 
 
+def cycle_rows(analysis: motion.CineAnalysis) -> Iterator[Row]:
+    times_s = analysis.cine.times_s
+    for part in analysis.parts:
+        for number, rhythm in enumerate(part.rhythms, 1):
+            for one in rhythm.cycles:
+                span = [one.start_frame, one.start_frame + one.length_frames]
+                start, end = (None, None) if times_s is None else np.interp(span, range(len(times_s)), times_s).tolist()
+                yield {
+                    "slice": part.slice,
+                    "rhythm": number,
+                    "cycle": int(rhythm.cycle[round(one.start_frame)]),
+                    "start_frame": one.start_frame,
+                    "length_frames": one.length_frames,
+                    "start_s": start,
+                    "length_s": None if start is None or end is None else end - start,
+                    f"depth_{analysis.length_unit}": one.depth,
+                    "odd": int(one.odd),
+                }
+
+
 def region_rows(analysis: motion.CineAnalysis) -> Iterator[Row]:
     strains = ("volume_change" if analysis.is_volume else "area_change", *STRAINS)
     for region in analysis.curves:
@@ -122,7 +143,12 @@ def _summary(analysis: motion.CineAnalysis) -> Row:
             "folds": part.folds,
             "remainder": part.remainder.mean(),
             "rhythms": [
-                {"name": one.name, "period_frames": one.period_frames, "rate_per_minute": one.rate_per_minute}
+                {
+                    "name": one.name,
+                    "period_frames": one.period_frames,
+                    "spread": one.spread,
+                    "rate_per_minute": one.rate_per_minute,
+                }
                 for one in part.rhythms
             ],
         }
@@ -136,6 +162,8 @@ def _summary(analysis: motion.CineAnalysis) -> Row:
         "reference_frame": analysis.reference,
         "tracked_as": "volume" if analysis.is_volume else "slices",
         "doubtful_frames": np.flatnonzero(analysis.doubtful),
+        "scope": analysis.scope,
+        "interruptions": [asdict(one) for one in analysis.interruptions],
         "length_unit": analysis.length_unit,
         "spacing": parts[0].spacing,
         "frame_time_s": None if cine.times_s is None else np.median(np.diff(cine.times_s)),

@@ -35,10 +35,16 @@ def split_displacement(displacement: np.ndarray, spacing: Spacing, progress: Pro
     return Fields(as_field(low_rank), as_field(sparse), *ranks)
 
 
+def spike_bar(abnormality: np.ndarray) -> float:
+    excess = abnormality - np.median(abnormality)
+    return float(
+        np.median(abnormality) + THRESHOLD * max(1.4826 * np.median(np.abs(excess)), 0.01 * excess.max(), 1e-6)
+    )
+
+
 def spikes(abnormality: np.ndarray) -> list[tuple[slice, float]]:
     """The runs of frames that pass a plain threshold, each with its score."""
-    excess = abnormality - np.median(abnormality)
-    scores = excess / max(1.4826 * np.median(np.abs(excess)), 0.01 * excess.max(), 1e-12)
+    scores = THRESHOLD * (abnormality - np.median(abnormality)) / (spike_bar(abnormality) - np.median(abnormality))
     runs = np.flatnonzero(np.diff(scores > THRESHOLD, prepend=False, append=False)).reshape(-1, 2)
     return [(slice(start, stop), float(scores[start:stop].max())) for start, stop in runs.tolist()]
 

@@ -1,14 +1,15 @@
 """When, where and how large: rare motion and odd cycles described as events."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from ..fields import Motion, lengths
 from ..registration.tracking import Registration
-from ..results import Event, EventKind, Rhythm
+from ..results import Cycle, Event, EventKind, Rhythm
 from .normal_motion import Burst
-from .odd_cycles import odd_cycles
+from .odd_cycles import Judgement
 from .rhythms import Oscillation
 
 ACTIVE_SHARE = 0.12  # of its peak: a local event lasts while it is at least this large
@@ -44,7 +45,7 @@ class Describer:
             events.append(self.local(start, self.registration.motion(motion), max(each.score for each in group)))
         return events
 
-    def cycles(self, oscillation: Oscillation, times_s: np.ndarray | None) -> tuple[Rhythm, list[Event]]:
+    def cycles(self, oscillation: Oscillation, judgement: Judgement) -> tuple[Rhythm, list[Event]]:
         """A rhythm and its odd cycles, which are placed where the rhythm moves tissue most."""
         course = oscillation.course.astype(np.float32)
         pattern = np.tensordot(course / (course @ course), self.registration.steady, axes=1)
@@ -57,9 +58,23 @@ class Describer:
                 unit * odd.departure,
                 odd.score,
             )
-            for odd in odd_cycles(oscillation, times_s)
+            for odd in judgement.odd
         ]
-        return oscillation.rhythm(float(unit.max())), events
+        count, reach = oscillation.cycles, float(unit.max())
+        marks = oscillation.crossings[oscillation.timed & (oscillation.swings > 0)]
+        cycles = tuple(
+            Cycle(
+                start,
+                end - start,
+                reach * float(np.ptp(oscillation.unfiltered[int(start) : int(end) + 1])),
+                any(start <= event.peak_frame < end for event in events),
+            )
+            for start, end in pairwise(marks.tolist())
+        )
+        rest = np.median(course[oscillation.turns[1:]][oscillation.swings < 0])
+        cycle, phase = np.divmod(count, 1)
+        period = float(oscillation.lengths.mean())
+        return Rhythm(period, cycle.astype(int), phase, (course - rest) * reach, cycles, judgement.spread), events
 
     def _size(self, motion: Motion) -> np.ndarray:
         return lengths(motion.at(self.registration.level.shape)) * self.registration.watched_voxels

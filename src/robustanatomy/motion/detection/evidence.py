@@ -1,9 +1,12 @@
 """Whether the pictures bear out an unusual motion.
 
 Flow, and tissue that passes through the slice, change a frame without moving anything in it, yet a registration
-answers with motion. If tissue really moved, undoing that motion makes the frame look as other cycles do.
+answers with motion. If tissue really moved, undoing that motion makes the frame look as other cycles do. It has to do
+so better than its rivals: any usual motion, and the usual one with a shift, turn or swelling of the surroundings. Those
+have a Beltrami coefficient of 0; they are sighs and drifts, which deform nothing.
 """
 
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -12,55 +15,81 @@ from ...geometry.sampling import Cells
 from ...geometry.separable import blur, separable
 from ..registration.level import KNOT_VOXELS
 from ..registration.tracking import Registration
-from ..splines import basis, per_axis
+from ..splines import Knots, basis, per_axis
+from .surprise import Scale
 
-WINDOW_KNOTS = 1.5  # the deviation of the Gaussian window
-DETAIL_KNOTS = 0.15  # finer differences are noise; those wider than the window are brightness
-GAINS = np.array([1, 1.5], np.float32)  # where texture is weak, the registration finds only part of a motion
+# Deviations, in sizes of an event: of the pictures compared, of what in them is noise, and of the surroundings.
+WINDOW, GRAIN, SURROUNDINGS = 1.6, 0.15, 4.5
+GAINS = np.array([1, 1.5, 2.2], np.float32)  # where texture is weak, the registration finds only part of a motion
 MOST_MISFIT = 0.2  # of the usual picture's energy; with more left over, this is other tissue and not the same moved
-LEAST_IN_VIEW = 0.68  # share of a whole window; at the picture's edge, tissue that comes and goes passes for motion
+LEAST_IN_VIEW = 0.6  # share of a whole window; at the picture's edge, tissue that comes and goes passes for motion
+USUAL_SCORE = 4.0  # a peer above it may hold the same event again, and is no witness
 
 
-def evidence(registration: Registration, normal: np.ndarray, peers: np.ndarray, at: tuple[int, ...]) -> float:
-    """How many times smaller the measured motion makes the frame's difference from its peers than any usual one.
+@dataclass(frozen=True, eq=False)
+class Witnesses:
+    registration: Registration
+    normal: np.ndarray
+    peers: np.ndarray
+    scores: np.ndarray
+    scale: Scale
 
-    peers are frames of other cycles; at is a frame and a knot.
-    """
-    frame, clip, level = at[0], registration.clip, registration.level
-    knot_voxels = KNOT_VOXELS * level.size / level.spacing
-    voxels, windows, bases, whole = [], [], [], 1.0
-    for side, cells, knot, width in zip(
-        level.shape, level.knots.cells, at[1:], WINDOW_KNOTS * knot_voxels, strict=True
-    ):
-        distance = np.abs(np.arange(side) - (knot - 0.5) * (side - 1) / cells) / width
-        voxels.append(near := np.flatnonzero(distance <= max(2.5, distance.min())))
-        windows.append(np.exp(-0.5 * distance[near] ** 2))
-        bases.append(basis(side, cells)[near])
-        whole *= min(np.sqrt(2 * np.pi) * width, side)
-    others = registration.measured[peers]
-    rare = normal[frame] + np.multiply.outer(GAINS, registration.measured[frame] - normal[frame])
-    # The peers as they moved; then this frame as it seems to have, as it should have, and as each peer did.
-    coefficients = np.concatenate([others, rare, normal[frame, None], others])
-    own = len(others)
-    frames = np.r_[peers, np.full(len(coefficients) - own, frame)]
-    places = separable(bases, (coefficients + level.knots.places) / per_axis(level.spacing)).swapaxes(0, 1)
-    last = per_axis(np.subtract(level.shape, 1))[:, None]
-    inside = (np.abs(places - last / 2) < last / 2 + 0.25).all(axis=0)
-    flat = places.clip(0, last).reshape(len(places), -1)
-    low, high = np.floor(flat.min(axis=1)).astype(int), np.ceil(flat.max(axis=1)).astype(int)
-    crop = clip.standardised(frames, tuple(map(slice, low, high + 1)))
-    each = np.arange(len(crop)).reshape(-1, *[1] * len(places))
-    patches = Cells(crop.shape[1:], places - per_axis(low)[:, None], each).read(crop)
-    weight = reduce(np.multiply.outer, windows) * clip.weight[np.ix_(*voxels)]
-    weight *= inside[own] & inside[own + len(rare)] & (inside[:own].mean(axis=0) > 0.5)
-    if weight.sum() < LEAST_IN_VIEW * whole:
-        return 0.0
-    detail = blur(patches, DETAIL_KNOTS * knot_voxels) - blur(patches, WINDOW_KNOTS * knot_voxels)
-    detail, weight = detail.reshape(len(detail), -1), weight.ravel()
-    usual = np.median(detail[:own], axis=0)
-    # Each at the contrast that suits it best, since contrast drifts tissue by tissue.
-    tried = detail[own:]
-    gain = (weight * tried * usual).sum(axis=1) / ((weight * tried**2).sum(axis=1) + 1e-12)
-    misfit = (weight * (np.maximum(gain, 0)[:, None] * tried - usual) ** 2).sum(axis=1)
-    with_event, without = misfit[: len(rare)].min(), misfit[len(rare) :].min()
-    return float(without / (with_event + 1e-12)) if with_event < MOST_MISFIT * np.sum(weight * usual**2) else 0.0
+    def evidence(self, frame: int, knot: tuple[int, ...]) -> float:
+        """The logarithm of how much less the frames round one differ from their peers, moved as measured."""
+        apart = round(self.scale.frames)
+        measured, rivals, energy = self._misfits(frame, knot)
+        if measured >= MOST_MISFIT * energy:
+            return 0.0
+        for beside in {frame - apart, frame + apart} & set(range(len(self.normal))):
+            measured, rivals, energy = np.add((measured, rivals, energy), self._misfits(beside, knot))
+        return float(np.log((rivals + 1e-12) / (measured + 1e-12)))
+
+    def _misfits(self, frame: int, knot: tuple[int, ...]) -> tuple[float, float, float]:
+        """With the measured motion, and with the best of its rivals; and the energy of the usual picture."""
+        registration, level, normal = self.registration, self.registration.level, self.normal[frame]
+        peers = self.peers[frame][self.scores[self.peers[frame], *knot] < USUAL_SCORE]
+        size = self.scale.knots * KNOT_VOXELS * level.size
+        voxels, windows, bases, whole = [], [], [], 1.0
+        for side, cells, at, width in zip(
+            level.shape, level.knots.cells, knot, WINDOW * size / level.spacing, strict=True
+        ):
+            distance = np.abs(np.arange(side) - (at - 0.5) * (side - 1) / cells) / width
+            voxels.append(near := np.flatnonzero(distance <= max(2.3, distance.min())))
+            windows.append(np.exp(-0.5 * distance[near] ** 2))
+            bases.append(basis(side, cells)[near])
+            whole *= min(np.sqrt(2 * np.pi) * width, side)
+        others, rest, own = registration.measured[peers], registration.measured[frame] - normal, len(peers)
+        bulk = _conformal(rest, level.knots, knot, SURROUNDINGS * size)
+        # The peers as they moved; then this frame as it seems to have, and by each rival.
+        motions = np.concatenate([others, normal + np.multiply.outer(GAINS, rest), [normal, normal + bulk], others])
+        places = separable(bases, (motions + level.knots.places) / per_axis(level.spacing)).swapaxes(0, 1)
+        last = per_axis(np.subtract(level.shape, 1))[:, None]
+        inside = (np.abs(places - last / 2) < last / 2 + 0.25).all(axis=0)
+        weight = reduce(np.multiply.outer, windows) * registration.clip.weight[np.ix_(*voxels)]
+        weight *= inside[own] & inside[own + len(GAINS)] & (2 * inside[:own].sum(axis=0) > own)
+        if own < 2 or weight.sum() < LEAST_IN_VIEW * whole:
+            return 0, 0, 0
+        flat = places.clip(0, last).reshape(len(places), -1)
+        low, high = np.floor(flat.min(axis=1)).astype(int), np.ceil(flat.max(axis=1)).astype(int)
+        crop = registration.clip.standardised(np.r_[peers, frame], tuple(map(slice, low, high + 1)))
+        shown = np.minimum(np.arange(len(motions)), own).reshape(-1, *[1] * len(places))
+        patches = Cells(crop.shape[1:], places - per_axis(low)[:, None], shown).read(crop)
+        detail = blur(patches, GRAIN * size / level.spacing) - blur(patches, WINDOW * size / level.spacing)
+        detail, weight = detail.reshape(len(detail), -1), weight.ravel()
+        usual, tried = np.median(detail[:own], axis=0), detail[own:]
+        # Each at the contrast that suits it best, since contrast drifts tissue by tissue.
+        energy = weight @ usual**2
+        misfits = energy - np.maximum(tried @ (weight * usual), 0) ** 2 / (tried**2 @ weight + 1e-12)
+        return misfits[: len(GAINS)].min(), misfits[len(GAINS) :].min(), energy
+
+
+def _conformal(motion: np.ndarray, knots: Knots, centre: tuple[int, ...], reach: float) -> np.ndarray:
+    """The shift, turn and swelling nearest to a motion (axes, *knots) round one knot: its part with mu = 0."""
+    axes = len(centre)
+    offsets = (knots.places - per_axis((np.array(centre) - 0.5) * knots.step)).reshape(axes, -1)
+    terms = np.r_[offsets, np.ones_like(offsets[:1])]
+    weighted = terms * np.exp(-0.5 * np.square(offsets).sum(axis=0) / reach**2)
+    affine = np.linalg.solve(weighted @ terms.T, weighted @ motion.reshape(axes, -1).T).T
+    linear = affine[:, :axes]
+    affine[:, :axes] = (linear - linear.T) / 2 + np.trace(linear) / axes * np.eye(axes)
+    return (affine @ terms).reshape(motion.shape)

@@ -1,24 +1,25 @@
-"""Which peaks of surprise are events, and how far each reaches."""
+"""Which peaks of surprise are events, and how far each reaches.
+
+A peak's proof is its surprise times its evidence. The proofs of a clip's ordinary peaks have an exponential tail, whose
+scale depends on noise, flow and the codec. So the bar is set by the clip's own lesser peaks.
+"""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from ..fields import lengths
-from ..registration.tracking import Registration
-from .evidence import evidence
+from .evidence import Witnesses
 
-USUAL_SCORE = 4.0  # a peer above it may hold the same event again, and is no witness
-LEAST_SURPRISE = 7.0  # deviations; the errors of real registrations have longer tails than noise
-LEAST_PROOF = 5.0  # surprise times the logarithm of evidence: the greater the one, the less is asked of the other
-EDGE_SCORE = 3.0  # an event reaches as far as it has this surprise, and
-EDGE_SHARE = 0.1  # this share of its peak size
+FALSE_ALARM = 0.1  # the chance that the tail passes the bar anywhere in a clip
+TRIED = 36  # peaks, and one more for each cycle
+SKIPPED = 3  # peaks below the one that is tested, which may be events too
+FITTED = 13  # peaks below those, which give the tail
+MOST_SURPRISE = 15.0  # flow can give any surprise, so beyond this only evidence counts
+LEAST_PROOF = 2.2  # the bar in a clip of very many cycles and no tail
+FEW_CYCLES = 11  # with so few witnesses that bar doubles, and with fewer it rises on
+EDGE_SCORE, EDGE_SHARE = 3.0, 0.1  # an event reaches as far as it has this surprise, and this share of its peak size
 CYCLES_SEARCHED = 3  # either way from a peak; a longer event is found in pieces, which are joined
-# A video codec really does shift small blocks. Each such near miss makes a weak event less likely to be more than one.
-NEAR_MISS_SURPRISE, NEAR_MISS_EVIDENCE = 4.5, 1.6
-NEAR_MISSES_TRIED = 100
-RISE_PER_NEAR_MISS = 1.6  # of the least surprise, with the logarithm of their number: the errors' tail is exponential
 
 Peak = tuple[int, ...]  # a frame and a knot
 
@@ -30,46 +31,49 @@ class Place:
     score: float
 
 
-def find_places(
-    registration: Registration,
-    normal: np.ndarray,
-    peers: np.ndarray,
-    smooth: np.ndarray,
-    scores: np.ndarray,
-    period: float,
-) -> list[Place]:
-    """smooth is the pooled residual from the normal motion, and scores its surprise."""
+def find_places(witnesses: Witnesses, smooth: np.ndarray) -> tuple[list[Place], float]:
+    """The events in a pooled residual, and the proof that one needs in this clip."""
+    scores, scale = witnesses.scores, witnesses.scale
+    cycles = len(scores) / scale.period
+    peaks = _peaks(scores, TRIED + int(cycles), 3 * scale.frames, 3 * scale.knots)
+    proofs = np.array(
+        [max(min(scores[peak], MOST_SURPRISE) * witnesses.evidence(peak[0], peak[1:]), 0) for peak in peaks]
+    )
+    order = np.argsort(-proofs)
+    count, bar = outstanding(proofs[order], LEAST_PROOF * (1 + FEW_CYCLES / cycles))
     places, taken = [], np.zeros(scores.shape, bool)
-
-    @cache
-    def evidence_at(peak: Peak) -> float:
-        usual = peers[peak[0]][scores[peers[peak[0]], *peak[1:]] < USUAL_SCORE]
-        return 0 if len(usual) < 2 else evidence(registration, normal, usual, peak)
-
-    for peak in _peaks(scores, LEAST_SURPRISE):
-        if not taken[peak] and evidence_at(peak) >= np.exp(LEAST_PROOF / scores[peak]):
-            frames, knots = _extent(smooth, scores, peak, int(CYCLES_SEARCHED * period))
+    for peak in (peaks[index] for index in order[:count]):
+        if not taken[peak]:
+            frames, knots = _extent(smooth, scores, peak, int(CYCLES_SEARCHED * scale.period))
             places.append(Place(frames, knots & ~taken[frames], float(scores[peak])))
             taken[frames] |= knots
-    if not places or places[-1].score >= _least_surprise(NEAR_MISSES_TRIED):
-        return places
-    others = [peak for peak in _peaks(scores, NEAR_MISS_SURPRISE) if not taken[peak]][:NEAR_MISSES_TRIED]
-    least = _least_surprise(sum(evidence_at(peak) >= NEAR_MISS_EVIDENCE for peak in others))
-    return [place for place in places if place.score >= least]
+    return places, bar
 
 
-def _least_surprise(near_misses: int) -> float:
-    """One or two may be faint events themselves."""
-    return LEAST_SURPRISE + RISE_PER_NEAR_MISS * float(np.log(max(1, near_misses - 1)))
+def outstanding(proofs: np.ndarray, least: float) -> tuple[int, float]:
+    """How many of the proofs, largest first, stand out from the tail below them; and the bar for the next."""
+    padded = np.r_[proofs, np.zeros(SKIPPED + FITTED + 1)]
+    tails = np.lib.stride_tricks.sliding_window_view(padded, FITTED + 1)[SKIPPED : SKIPPED + len(proofs) // 2 + 1]
+    excess = tails[:, :-1] - tails[:, -1:]
+    scales = (excess.sum(axis=1) + SKIPPED * excess[:, 0]) / FITTED  # most likely, with the skipped ones censored
+    # Wider than the logarithm of the odds, since the scale is only an estimate.
+    bars = np.maximum(tails[:, 0] + scales * FITTED * ((SKIPPED / FALSE_ALARM) ** (1 / FITTED) - 1), least)
+    count = 1 + int(np.flatnonzero(padded[: len(bars)] > bars).max(initial=-1))
+    return count, float(bars[min(count, len(bars) - 1)])
 
 
-def _peaks(scores: np.ndarray, least: float) -> list[Peak]:
-    """Local maxima above least, highest first."""
-    places = np.argwhere(scores > least)
-    around = np.clip(places[:, None] + np.argwhere(np.ones((3,) * scores.ndim)) - 1, 0, np.array(scores.shape) - 1)
-    heights = scores[*places.T]
-    highest = heights >= scores[*np.moveaxis(around, -1, 0)].max(axis=1)
-    return [tuple(place) for place in places[highest][np.argsort(-heights[highest])].tolist()]
+def _peaks(scores: np.ndarray, count: int, frames_apart: float, knots_apart: float) -> list[Peak]:
+    """The highest local maxima, without those that are near a higher one."""
+    high = np.argwhere(scores > max(np.quantile(scores.ravel()[::7], 0.99), 1e-6))
+    high = high[np.argsort(-scores[*high.T], kind="stable")]
+    near = np.r_[frames_apart, [knots_apart] * (scores.ndim - 1)]
+    peaks: list[Peak] = []
+    while len(high) and len(peaks) < count:
+        peak = high[0]
+        high = high[(np.abs(high - peak) > near).any(axis=1)]
+        if scores[*peak] >= scores[*(slice(max(at - 1, 0), at + 2) for at in peak)].max():
+            peaks.append(tuple(peak.tolist()))
+    return peaks
 
 
 def _extent(smooth: np.ndarray, scores: np.ndarray, peak: Peak, reach: int) -> tuple[slice, np.ndarray]:

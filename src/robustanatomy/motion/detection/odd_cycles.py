@@ -1,21 +1,24 @@
-"""Timing and amplitude events. Robust PCA ignores the order of frames, so these come from a rhythm's course."""
+"""Timing and amplitude events. Robust PCA ignores the order of frames, so these come from a rhythm's course.
 
-from collections.abc import Iterator
+Each length and depth is set against its neighbours', on a logarithmic scale, by Student's t with a healthy person's
+spread as its prior. So three cycles are enough, and more sharpen the test.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..results import EventKind
-from .rhythms import Oscillation
+from .rhythms import Oscillation, spread_of
 
-FEWEST_SWINGS = 9  # about five cycles, for the usual one and its spread to mean something
-ODD_SCORE = 3.5  # deviations of the clip's own cycles
+FALSE_ALARM = 0.05  # the chance that healthy variation gives a rhythm an odd cycle, shared by its three measures
 # Healthy hearts and lungs vary this much, as logarithms of a ratio, however steady a short clip happens to be.
-LEAST_TIMING_SPREAD = 0.07
-LEAST_DEPTH_SPREAD = 0.08
-NEARBY_SWINGS = 8  # either way: "usual" follows a drifting rate
-END_ALLOWANCE = 1.1  # a swing that the clip cuts may hide this much of a cycle
-MISSED = 1.7  # times the usual length
+HEALTHY_SPREAD = {EventKind.TIMING: 0.07, EventKind.AMPLITUDE: 0.09}
+PRIOR_CYCLES = 8  # as how many cycles that knowledge counts
+ALWAYS_ODD = np.log([0.5, 1.6])  # half the usual, or as much more as a sigh, however uneven the other cycles are
+NEARBY_CYCLES = 7  # either way: "usual" follows a drifting rate
+MISSED = np.log(1.7)
 
 
 @dataclass(frozen=True)
@@ -30,117 +33,121 @@ class OddCycle:
 
 
 @dataclass(frozen=True)
-class _Sign:
+class Judgement:
+    odd: list[OddCycle]
+    least_ratios: dict[EventKind, float]  # for each kind that could be judged: the smallest that would have counted
+    spread: float  # of the lengths, as logarithms
+
+
+@dataclass(frozen=True)
+class _Measure:
     kind: EventKind
     start: float
     end: float
     log_ratio: float
     score: float
 
-    def repeats(self, other: "_Sign") -> bool:
-        """Whether both saw the same thing, from different landmarks."""
-        shared = min(self.end, other.end) - max(self.start, other.start)
-        return self.kind is other.kind and self.log_ratio * other.log_ratio > 0 and shared > 1e-6
 
-
-def odd_cycles(oscillation: Oscillation, times: np.ndarray | None = None) -> list[OddCycle]:
-    """times, of each frame, matter where frames are unevenly spaced."""
-    if oscillation.whole.sum() < FEWEST_SWINGS - 2 or len(oscillation.swings) < FEWEST_SWINGS:
-        return []
-    signs: list[_Sign] = []
-    for sign in sorted((*_depths(oscillation), *_timings(oscillation, times)), key=lambda sign: -sign.score):
-        if sign.score >= ODD_SCORE and not any(sign.repeats(other) for other in signs):
-            signs.append(sign)
-    groups: list[list[_Sign]] = []
+def judge_cycles(
+    oscillation: Oscillation, times: np.ndarray | None = None, breaks: Sequence[int] | np.ndarray = ()
+) -> Judgement:
+    """times, of each frame, matter where frames are unevenly spaced. breaks are frames that no cycle may run into."""
+    frames = np.arange(len(oscillation.course))
+    ratios: dict[EventKind, float] = {}
+    signs, spreads = [], []
+    for kind, spans, values, complete in (
+        *_timings(oscillation, frames if times is None else times),
+        _depths(oscillation),
+    ):
+        unbroken = np.searchsorted(breaks, spans[:, 0], "right") == np.searchsorted(
+            breaks, np.ceil(spans[:, 1]), "right"
+        )
+        spans, logs, complete = spans[unbroken], np.log(values[unbroken]), complete[unbroken]
+        if complete.sum() < 2:
+            continue
+        departures, spread = _against_usual(logs, complete, HEALTHY_SPREAD[kind])
+        bar = spread * _student(FALSE_ALARM / 3 / complete.sum(), PRIOR_CYCLES + complete.sum())
+        low, high = np.clip([-bar, bar], *ALWAYS_ODD)
+        ratios[kind] = max(ratios.get(kind, 0), float(np.exp(high)))
+        if kind is EventKind.TIMING and complete.sum() > 3:  # of three lengths, two alike make the usual one
+            spreads.append(spread_of(departures[complete]))
+        # What the clip cuts short can only be known to be too large.
+        for index in np.flatnonzero((departures > high) | (complete & (departures < low))):
+            start, end = spans[index]
+            signs.append(_Measure(kind, start, end, departures[index], abs(departures[index]) / spread))
+    groups: list[list[_Measure]] = []
     for sign in sorted(signs, key=lambda sign: sign.start):
         if groups and sign.start <= max(each.end for each in groups[-1]) + oscillation.period / 4:
             groups[-1].append(sign)
         else:
             groups.append([sign])
-    return [_summary(group, oscillation) for group in groups]
+    return Judgement([_summary(group, oscillation) for group in groups], ratios, max(spreads, default=0.0))
 
 
-def _against_usual(values: np.ndarray, trusted: np.ndarray, least_spread: float) -> tuple[np.ndarray, float]:
-    """The logarithm of each value over its neighbours' median, and the robust deviation of that."""
-    logs, known = np.log(values), np.flatnonzero(trusted)
-    if len(known) >= FEWEST_SWINGS:  # in a short clip, the oddest cycle would raise the bar that it has to pass
-        oddest = known[np.abs(logs[known] - np.median(logs[known])).argmax()]
-        known = known[np.abs(known - oddest) > 1]
-    width = min(len(known), 2 * NEARBY_SWINGS + 1)
-    usual = np.median(np.lib.stride_tricks.sliding_window_view(logs[known], width), axis=1)
-    logs -= usual[np.clip(np.searchsorted(known, np.arange(len(logs))) - NEARBY_SWINGS, 0, len(usual) - 1)]
-    # From each cycle to the next, so that a slow drift does not count as spread.
-    changes = np.log(values[known][2:] / values[known][:-2]) / np.sqrt(2)
-    return logs, max(least_spread, 1.4826 * float(np.median(np.abs(changes))))
+def _student(chance: float, freedom: float) -> float:
+    """The deviations that are passed, to either side, with this chance."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, 1 - chance / 2))
 
 
-def _depths(oscillation: Oscillation) -> Iterator[_Sign]:
-    turns, whole = oscillation.turns, _finished(oscillation)
-    logs, spread = _against_usual(np.abs(oscillation.swings), whole, LEAST_DEPTH_SPREAD)
-    for index in np.flatnonzero(whole | (logs > 0)):  # a cut swing can only be known to be too deep
-        yield _Sign(EventKind.AMPLITUDE, turns[index], turns[index + 1], logs[index], abs(logs[index]) / spread)
+def _against_usual(logs: np.ndarray, complete: np.ndarray, healthy: float) -> tuple[np.ndarray, float]:
+    """Each value less the median of the complete ones around it, and the deviation to expect of that."""
+    known = np.flatnonzero(complete)
+    nearest = np.argsort(np.abs(np.arange(len(logs))[:, None] - known), axis=1, kind="stable")
+    departures = logs - np.median(logs[known[nearest[:, : 2 * NEARBY_CYCLES + 1]]], axis=1)
+    own = 1.4826 * np.median(np.abs(departures[known]))
+    return departures, float(np.sqrt((PRIOR_CYCLES * healthy**2 + len(known) * own**2) / (PRIOR_CYCLES + len(known))))
 
 
-def _finished(oscillation: Oscillation) -> np.ndarray:
-    """Swings with both ends seen. Near the clip's ends, a pause on the way looks like a turn."""
-    margin, turns = 0.15 * oscillation.period, oscillation.turns
-    return (turns[:-1] >= margin) & (turns[1:] <= len(oscillation.course) - 1 - margin)
+Series = tuple[EventKind, np.ndarray, np.ndarray, np.ndarray]  # spans (n, 2) in frames, values, and which are complete
 
 
-def _timings(oscillation: Oscillation, times: np.ndarray | None) -> Iterator[_Sign]:
-    depth = np.abs(oscillation.swings)
-    timed = _finished(oscillation) | (depth > 0.8 * np.median(depth))  # most of a swing is enough to time it
-    crossings, last = oscillation.crossings[timed], len(oscillation.course) - 1
-    if len(crossings) < FEWEST_SWINGS - 2:
-        return
-    # Cycles from swing to swing and from turn to turn: wherever a hurried one starts, one of these spans it.
-    marks = np.interp(np.arange(2 * len(crossings) - 1) / 2, np.arange(len(crossings)), crossings)
-    frames = np.arange(last + 1)
-
-    def clock(frame: np.ndarray | float) -> np.ndarray:
-        return np.asarray(np.interp(frame, frames, frames if times is None else times))
-
-    lengths = clock(marks[4:]) - clock(marks[:-4])
-    logs = np.zeros(len(lengths))
-    spread = 0.0
-    for kind in range(2):
-        own = lengths[kind::2]
-        logs[kind::2], own_spread = _against_usual(own, np.ones(len(own), bool), LEAST_TIMING_SPREAD)
-        spread += own_spread / 2
-    for start, end, log in zip(marks, marks[4:], logs, strict=False):
-        yield _Sign(EventKind.TIMING, start, end, log, abs(log) / spread)
-    # At the clip's ends a cycle can only be known to be too long.
-    usual = lengths / np.exp(logs)
-    for start, end, length in ((0, crossings[1], usual[0]), (crossings[-2], last, usual[-1])):
-        if (log := np.log((clock(end) - clock(start)) / length / END_ALLOWANCE)) > 0:
-            yield _Sign(EventKind.TIMING, start, end, log, log / spread)
+def _depths(oscillation: Oscillation) -> Series:
+    """Of each excursion: the mean of its whole swings, or else the larger one."""
+    turns, sizes, whole = oscillation.turns, oscillation.depths, oscillation.whole
+    spans, depths, complete = [], [], []
+    for peak in range(int(oscillation.swings[0] > 0), len(turns), 2):
+        own = np.arange(max(peak - 1, 0), min(peak + 1, len(sizes)))
+        spans.append((turns[own[0]], turns[own[-1] + 1]))
+        depths.append(sizes[own[whole[own]]].mean() if whole[own].any() else sizes[own].max())
+        complete.append(whole[own].any())
+    return EventKind.AMPLITUDE, np.array(spans, float), np.array(depths), np.array(complete)
 
 
-def _summary(signs: list[_Sign], oscillation: Oscillation) -> OddCycle:
-    timings, depths = (
-        [sign for sign in signs if sign.kind is kind] for kind in (EventKind.TIMING, EventKind.AMPLITUDE)
-    )
+def _timings(oscillation: Oscillation, times: np.ndarray) -> Iterator[Series]:
+    """From peak to peak, and from rest to rest: wherever a hurried cycle starts, one of them spans it."""
+    crossings, frames = oscillation.crossings[oscillation.timed], np.arange(len(times))
+    middles = (crossings[1:] + crossings[:-1]) / 2
+    for marks in (np.r_[0, middles[first::2], frames[-1]] for first in range(2)):
+        spans = np.c_[marks[:-1], marks[1:]]
+        lengths, inner = np.diff(np.interp(marks, frames, times)), np.arange(len(spans)) % max(len(spans) - 1, 1) > 0
+        # A mark at the clip's very end goes unseen, so its cycle seems half as long again.
+        yield EventKind.TIMING, spans, np.maximum(np.where(inner, lengths, lengths / 1.4), 1e-9), inner
+
+
+def _summary(signs: list[_Measure], oscillation: Oscillation) -> OddCycle:
+    timings, depths = ([sign for sign in signs if sign.kind is kind] for kind in HEALTHY_SPREAD)
     timing, depth = (max(each, key=lambda sign: sign.score, default=None) for each in (timings, depths))
-    if timing and timing.log_ratio > np.log(MISSED):
-        depth = None  # what is left of a missed cycle has no depth to speak of
-    main = max((sign for sign in (timing, depth) if sign), key=lambda sign: sign.score)
+    main = max(signs, key=lambda sign: sign.score)
     words = []
     if timing:  # an early beat is often followed by a longer pause, which is only its consequence
-        first = min(timings, key=lambda sign: sign.start)
-        words.append("early" if first.log_ratio < 0 else "missed" if timing.log_ratio > np.log(MISSED) else "late")
+        longest = max(sign.log_ratio for sign in timings)
+        words.append("early" if timings[0].log_ratio < 0 else "missed" if longest > MISSED else "late")
     if depth:
         words.append("deep" if depth.log_ratio > 0 else "shallow")
-    first_frame, last_frame = int(min(sign.start for sign in signs)), int(np.ceil(max(sign.end for sign in signs)))
-    course, usual_depth = oscillation.course, float(np.median(np.abs(oscillation.swings)))
+    own = [sign for sign in signs if sign.score > main.score / 2]
+    first_frame, last_frame = int(min(sign.start for sign in own)), int(np.ceil(max(sign.end for sign in own)))
+    course, frames = oscillation.course, np.arange(int(main.start), int(np.ceil(main.end)) + 1)
     if main.kind is EventKind.AMPLITUDE:
-        ends = np.array([main.start, main.end], int)
-        peak, departure = ends[course[ends].argmax()], usual_depth * abs(np.expm1(main.log_ratio))
+        usual = float(np.median(np.abs(oscillation.swings)))
+        peak, departure = frames[course[frames].argmax()], usual * abs(np.expm1(main.log_ratio))
     else:  # how far the motion is from where it would have been, had the usual cycle next to the event repeated
-        frames = np.arange(first_frame, last_frame + 1)
         period = oscillation.period
-        model_start = first_frame - period if first_frame >= period else last_frame
+        model_start = frames[0] - period if frames[0] >= period else frames[-1]
         expected = np.interp(model_start + (frames - model_start) % period, np.arange(len(course)), course)
         difference = np.abs(course[frames] - expected)
-        peak, departure = frames[difference.argmax()], float(difference.max())
-    description = f"{' and '.join(words)} cycle"
-    return OddCycle(main.kind, description, first_frame, int(peak), last_frame, departure, float(main.score))
+        peak, departure = frames[len(frames) // 2], float(difference.max())
+    return OddCycle(
+        main.kind, f"{' and '.join(words)} cycle", first_frame, int(peak), last_frame, departure, main.score
+    )

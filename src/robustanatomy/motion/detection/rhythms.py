@@ -1,35 +1,32 @@
-"""The rhythms of a clip, and the swings that make up their cycles."""
+"""The rhythms of a clip. A rhythm is one pattern of motion whose course leaves rest and returns, again and again.
+
+Nothing is assumed of the cycles' lengths or depths, so one model serves a steady heart, fibrillation and breathing.
+"""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..registration.modes import recurs
-from ..results import Rhythm
-
-FEWEST_CYCLES = 2.0  # to measure a period at all
+FEWEST_CYCLES = 2.3  # to tell a rhythm from a drift
 SHORTEST_PERIOD = 3.5  # frames
-BAND = 0.2  # the relative width over which a drifting rate spreads a rhythm's power
-CLEAR_PEAK = 6.0  # a rhythm has this many times the power that its pattern has at other rates
-SECOND_TRIES = 4  # what is left of an uneven first rhythm may outweigh the second
-WEAKEST = 0.003  # of the first rhythm's power, for a faster one
-WEAKEST_SLOWER = 0.05  # for a slower one, which has fewer cycles to prove itself
-SAME_PATTERN = 0.85  # the cosine above which two rhythms can be told apart in time only
-RATE_GAP = 1.7  # two rhythms are at least this many times apart
-LOCKED = 0.6  # the share of a pattern's motion that, if another rhythm's phase predicts it, makes it a harmonic
-STEADY_REACH = 0.6  # the ringing after one odd cycle dies down faster than this
-FULL_SWING = 0.45  # of the usual swing: a turn after this much always counts
-FAINT_SWING = 0.12  # a turn after this much counts where a cycle would be missing without it
-HARMONIC_RISE = 3.0  # no harmonic has this many times the power of the one before
+BAND = 1.4  # a rhythm's power lies within this factor of its period
+DRIFT = 2.5  # periods; what is slower is no part of a rhythm
+LEAST_SWING = 0.3  # of the usual one; a smaller wobble is no cycle
+REPEATING = 0.6  # the share of a rhythm's course that its phase predicts, at least
+WEAKEST = 1e-4  # of the first rhythm's power, for a second
+RATE_GAP = 2.4  # two rhythms are at least this many times apart
+UNEVEN = 0.2  # a second rhythm's lengths spread less, as logarithms; an uneven first rhythm leaves uneven traces
+HARMONICS = 4
 CLEAR_SKEW = 0.3  # breathing that rests for a third of its cycle has about 0.5
-PHASE_HARMONICS = 6  # and no more than there are cycles, or they could fit any faster rhythm
 
 
 @dataclass(frozen=True, eq=False)
 class Oscillation:
-    """One pattern of motion and its course. A swing runs from one turn to the next, so a cycle has two."""
+    """A swing runs from one turn to the next, so a cycle has two."""
 
     course: np.ndarray  # of each frame, in the units of the scores; larger is further from rest
+    unfiltered: np.ndarray  # the same with its drift, of which a sigh is partly made
     turns: np.ndarray  # frames, peaks and troughs in turn; the first and last may be the clip's ends
 
     @property
@@ -37,6 +34,11 @@ class Oscillation:
         return np.diff(self.course[self.turns])
 
     @property
+    def depths(self) -> np.ndarray:
+        """Of each swing. A drift adds to one swing what it takes from the next."""
+        return np.maximum(np.diff(self.unfiltered[self.turns]) * np.sign(self.swings), 0.1 * np.abs(self.swings))
+
+    @cached_property
     def crossings(self) -> np.ndarray:
         """When each swing is half done, to a fraction of a frame. Turns themselves are vague where motion rests."""
         times = []
@@ -45,129 +47,123 @@ class Oscillation:
             times.append(start + np.interp(0.5, np.maximum.accumulate(done), np.arange(len(done))))
         return np.array(times)
 
-    @property
+    @cached_property
     def whole(self) -> np.ndarray:
-        """Which swings the clip does not cut."""
-        return (self.turns[:-1] > 0) & (self.turns[1:] < len(self.course) - 1)
+        """Swings with both ends seen. Near the clip's ends, a pause on the way looks like a turn."""
+        margin = 0.1 * np.median(self.crossings[2:] - self.crossings[:-2])
+        return (self.turns[:-1] >= margin) & (self.turns[1:] <= len(self.course) - 1 - margin)
+
+    @cached_property
+    def timed(self) -> np.ndarray:
+        """Most of a swing is enough to time it."""
+        return self.whole | (np.abs(self.swings) > 0.8 * np.median(np.abs(self.swings)))
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """In frames, from each swing to the next of its direction."""
+        crossings = self.crossings[self.timed] if self.timed.sum() > 2 else self.crossings
+        return crossings[2:] - crossings[:-2]
 
     @property
     def period(self) -> float:
-        crossings = self.crossings[self.whole] if self.whole.sum() > 2 else self.crossings
-        return float(np.median(crossings[2:] - crossings[:-2]))
+        return float(np.median(self.lengths))
 
-    @property
+    @cached_property
     def cycles(self) -> np.ndarray:
         """Cycles completed at each frame: whole at rest, a half at each peak."""
-        crossings = self.crossings
-        rising = self.swings > 0
+        crossings, rising, reach = self.crossings, self.swings > 0, len(self.course)
         away = np.median(np.diff(crossings)[rising[:-1]]) / self.period  # the share of a cycle spent away from rest
         count = np.cumsum(rising) + 0.5 + np.where(rising, -0.5, 0.5) * np.clip(away, 0.1, 0.9)
-        reach = len(self.course)
         times = np.r_[crossings[0] - reach, crossings, crossings[-1] + reach]
-        cycles = np.interp(
-            np.arange(reach), times, np.r_[count[0] - reach / self.period, count, count[-1] + reach / self.period]
-        )
+        counts = np.r_[count[0] - reach / self.period, count, count[-1] + reach / self.period]
+        cycles = np.interp(np.arange(reach), times, counts)
         return np.maximum(cycles - np.floor(cycles[0] + 0.05), 0)  # a clip that starts at rest starts its cycle
 
-    def rhythm(self, reach: float) -> Rhythm:
-        """reach is how far the most mobile tissue moves for one unit of the course."""
-        cycle, phase = np.divmod(self.cycles, 1)
-        rest = np.median(self.course[self.turns[1:]][self.swings < 0])
-        return Rhythm(self.period, cycle.astype(int), phase, (self.course - rest) * reach)
+    def waves(self, orders: np.ndarray) -> np.ndarray:
+        """(frames, 2 orders): harmonics of the phase."""
+        angles = 2 * np.pi * np.outer(self.cycles, orders)
+        return np.c_[np.cos(angles), np.sin(angles)]
+
+
+def spread_of(logs: np.ndarray) -> float:
+    """A standard deviation that a few odd values do not change."""
+    return 1.4826 * float(np.median(np.abs(logs - np.median(logs))))
 
 
 def find_oscillations(scores: np.ndarray) -> list[Oscillation]:
     """Up to two rhythms in the scores (frames, modes) of a clip's modes, fastest first."""
-    scores = _without(scores, np.vander(np.linspace(-1, 1, len(scores)), 2))
-    first = _strongest(scores, np.ones(len(scores) // 2 + 1, bool))
-    if first is None or not first.clear:
-        return []
-    alone = _oscillation(_course(scores, first.period), first.period)
-    if alone is None:
-        return []
-    second = _second(scores, first, alone)
-    if second is None:
-        return [alone]
-    fast, slow = sorted((first.period, second.period))
-    slow_course = _course(scores - _highpassed(scores, np.sqrt(fast * slow)), slow)
-    slow_pattern = slow_course @ scores / np.linalg.norm(slow_course @ scores)
-    if abs(slow_pattern @ _pattern(scores, fast)) > SAME_PATTERN:
-        fast_scores = _highpassed(scores, np.sqrt(fast * slow))
-    else:  # this also removes the slow rhythm's sharp turns, which a filter would let through
-        fast_scores = scores - np.outer(scores @ slow_pattern, slow_pattern)
-    found = (_oscillation(_course(fast_scores, fast), fast), _oscillation(slow_course, slow))
-    return [each for each in found if each]
+    scores = _without(scores.astype(float), np.vander(np.linspace(-1, 1, len(scores)), 2))
+    for period, power in _candidates(scores):
+        if first := _oscillation(scores, period):
+            second = _second(scores, first, WEAKEST * power)
+            return [first] if second is None else sorted([first, second], key=lambda each: each.period)
+    return []
 
 
-@dataclass(frozen=True, eq=False)
-class _Peak:
-    period: float
-    power: float
-    pattern: np.ndarray
-    clear: bool  # whether it stands out as a rhythm does
+def resting_frame(oscillations: list[Oscillation], main: np.ndarray) -> int:
+    """The frame nearest to every rhythm's rest. Without a rhythm, it is read from the course of the main mode."""
+    if oscillations:
+        rests = [np.median(each.course[each.turns[1:]][each.swings < 0]) for each in oscillations]
+        away = [np.abs(each.course - rest) / each.course.std() for each, rest in zip(oscillations, rests, strict=True)]
+        return int(np.sum(away, axis=0).argmin())
+    if abs(main[-1] - main[0]) > np.ptp(main) / 2:  # not a whole cycle
+        return 0
+    return int(np.argmin(_away_from_rest(main - main.mean()) * main))
 
 
-def _second(scores: np.ndarray, first: _Peak, oscillation: Oscillation) -> _Peak | None:
-    """A rhythm that neither the phase nor the depth of the first accounts for."""
-    depth = np.vander(oscillation.course / oscillation.course.std(), 4)
-    # One after the other: together they would isolate, and remove, whatever else has leaked into the course.
-    unlocked = _without(_without(scores, _harmonics(scores, oscillation)), depth)
-    log_rates = np.log(np.maximum(np.fft.rfftfreq(len(scores)), 1e-9))
-    allowed = np.abs(log_rates + np.log(first.period)) > np.log(RATE_GAP)
-    for _ in range(SECOND_TRIES):
-        peak = _strongest(unlocked, allowed)
-        if peak is None or peak.power < WEAKEST * first.power:
-            break
-        before, after = (_band(each @ peak.pattern, peak.period) for each in (scores, unlocked))
-        strong = peak.period < first.period or peak.power >= WEAKEST_SLOWER * first.power
-        if (
-            strong
-            and peak.clear
-            and after.var() >= (1 - LOCKED) * before.var()
-            and recurs(after, peak.period, STEADY_REACH)
-        ):
-            return peak
-        allowed &= np.abs(log_rates + np.log(peak.period)) > 1.5 * BAND
+def _away_from_rest(course: np.ndarray) -> int:
+    """As a sign. Motion lingers at rest. Where it hardly does, a clip tends to start there, as a gated one does."""
+    skew = np.mean(course**3) / (course.std() ** 3 + 1e-30)
+    return 1 if skew >= CLEAR_SKEW * np.sign(course[0]) else -1
+
+
+def _second(scores: np.ndarray, first: Oscillation, weakest: float) -> Oscillation | None:
+    """An even rhythm that the phase and depth of the first do not account for."""
+    # Over few cycles, the harmonics of one rhythm could fit any other.
+    rest = _unlocked(scores, first) if len(scores) > (HARMONICS + 1) * first.period else scores
+    for period, power in _candidates(rest):
+        if power > weakest and abs(np.log(period / first.period)) > np.log(RATE_GAP):
+            own = _oscillation(rest, period)
+            if own and spread_of(np.log(own.lengths)) < UNEVEN and spread_of(np.log(np.abs(own.swings))) < 2 * UNEVEN:
+                return own
     return None
 
 
-def _harmonics(scores: np.ndarray, oscillation: Oscillation) -> np.ndarray:
-    """Waves that follow a rhythm's phase. Harmonics fade, so one that stands out is another rhythm, in step."""
-    orders = np.arange(1, min(PHASE_HARMONICS, len(scores) / oscillation.period) + 0.5)
-    angles = 2 * np.pi * np.outer(oscillation.cycles, orders)
-    waves = np.c_[np.cos(angles), np.sin(angles)]
-    power = np.square(np.linalg.lstsq(waves, scores)[0]).reshape(2, len(orders), -1).sum(axis=(0, 2))
-    return waves[:, np.tile(np.r_[True, power[1:] <= HARMONIC_RISE * power[:-1]], 2)]
+def _unlocked(scores: np.ndarray, first: Oscillation) -> np.ndarray:
+    waves = first.waves(np.arange(1, HARMONICS + 1))
+    # Harmonics fade. One that is much stronger than the one before is another rhythm, in step.
+    powers = np.square(np.linalg.lstsq(waves, scores)[0]).reshape(2, HARMONICS, -1).sum(axis=(0, 2))
+    waves = waves[:, np.tile(np.r_[True, powers[1:] <= 3 * powers[:-1]], 2)]
+    return _without(_without(scores, waves), np.vander(first.course / first.course.std(), 4))
 
 
-def _strongest(scores: np.ndarray, allowed: np.ndarray) -> _Peak | None:
-    """The allowed rate with the most power."""
-    count = len(scores)
-    rates = np.fft.rfftfreq(count)
-    candidates = np.flatnonzero(allowed & (rates * count >= FEWEST_CYCLES) & (rates <= 1 / SHORTEST_PERIOD))
-    if not len(candidates) or not scores.any():
+def _candidates(scores: np.ndarray) -> list[tuple[float, float]]:
+    """The periods at which one pattern has more power than at the neighbouring ones, strongest first."""
+    longest = len(scores) / FEWEST_CYCLES
+    periods = longest * 2 ** -np.arange(-1 / 6, max(np.log2(longest / SHORTEST_PERIOD), 0) + 0.3, 1 / 6)
+    powers = np.array([np.linalg.norm(_band(scores, period), 2) ** 2 for period in periods])
+    peaks = 1 + np.flatnonzero((powers[1:-1] > powers[:-2]) & (powers[1:-1] >= powers[2:]))
+    return [(float(periods[peak]), float(powers[peak])) for peak in peaks[np.argsort(-powers[peaks])]]
+
+
+def _oscillation(scores: np.ndarray, period: float) -> Oscillation | None:
+    """Of the pattern that moves most at about this period, and least more slowly."""
+    band, slow = _band(scores, period), _slower(scores, DRIFT * period)
+    against = slow.T @ slow + np.linalg.norm(band, 2) ** 2 * np.eye(scores.shape[1])
+    whitening = np.linalg.inv(np.linalg.cholesky(against)).T
+    pattern = whitening @ np.linalg.svd(band @ whitening, full_matrices=False)[2][0]
+    raw = (scores - slow) @ pattern
+    course = _slower(raw - raw.mean(), period / 5)
+    sign = _away_from_rest(course)
+    course *= sign
+    windows = np.lib.stride_tricks.sliding_window_view(course, min(len(course), int(1.2 * period) + 1))
+    turns = _turns(course, LEAST_SWING * float(np.median(np.ptp(windows, axis=1))))
+    if len(turns) < 5:
         return None
-    power = np.sum(np.abs(np.fft.rfft(scores, axis=0)) ** 2, axis=1)
-    bins = np.arange(len(power))
-    floor = np.median(power[1:])  # the spectrum's broad floor, which noise and drift make
-    power = np.where(allowed, power, np.minimum(power, floor))
-    total = np.r_[0, np.cumsum(power)]
-    low, high = (np.clip(np.rint(candidates * (1 + side * BAND / 2)).astype(int), 0, bins[-1]) for side in (-1, 1))
-    banded = total[high + 1] - total[low]
-    excess = banded - (high + 1 - low) * floor
-    best = excess.argmax()
-    band = slice(max(1, low[best] - 1), high[best] + 2)
-    period = float(count / np.average(bins[band], weights=power[band] ** 2 + 1e-300))
-    pattern = _pattern(scores, period)
-    own = np.abs(np.fft.rfft(scores @ pattern)) ** 2
-    clear = own[band].mean() > CLEAR_PEAK * np.delete(own, bins[band])[1:].mean()
-    return _Peak(period, float(own[band].sum()), pattern, bool(clear))
-
-
-def _pattern(scores: np.ndarray, period: float) -> np.ndarray:
-    """The mix of modes that moves most at about this period."""
-    band = _band(scores, period)
-    return np.linalg.eigh(band.T @ band)[1][:, -1]
+    own = Oscillation(course, sign * _slower(scores @ pattern, period / 5), turns)
+    unexplained = _without(raw, np.c_[own.waves(np.arange(1, 3)), np.ones(len(raw))])
+    freedom = len(raw) - len(turns) - len(pattern) - 5  # the pattern and the turns were chosen to fit, too
+    return own if unexplained @ unexplained < (1 - REPEATING) * raw.var() * freedom else None
 
 
 def _without(series: np.ndarray, courses: np.ndarray) -> np.ndarray:
@@ -175,40 +171,14 @@ def _without(series: np.ndarray, courses: np.ndarray) -> np.ndarray:
 
 
 def _band(series: np.ndarray, period: float) -> np.ndarray:
-    return _highpassed(series, 1.5 * period) - _highpassed(series, period / 1.5)
+    return _slower(series, period / BAND) - _slower(series, period * BAND)
 
 
-def _course(scores: np.ndarray, period: float) -> np.ndarray:
-    course = scores @ _pattern(scores, period)
-    course = course - _highpassed(course, period / 5)
-    course -= course.mean()
-    return course if np.mean(course**3) >= 0 else -course  # motion lingers at rest
-
-
-def _highpassed(series: np.ndarray, period: float) -> np.ndarray:
-    """Without what is slower than the period. The clip is mirrored at its ends."""
+def _slower(series: np.ndarray, period: float) -> np.ndarray:
+    """What is slower than the period. The clip is mirrored at its ends."""
     mirrored = np.concatenate([series, series[::-1]])
     slow = 1 / (1 + (np.fft.rfftfreq(len(mirrored)) * period) ** 6)
-    return series - np.fft.irfft((np.fft.rfft(mirrored, axis=0).T * slow).T, axis=0)[: len(series)]
-
-
-def _oscillation(course: np.ndarray, period: float) -> Oscillation | None:
-    windows = np.lib.stride_tricks.sliding_window_view(course, min(len(course), int(1.2 * period) + 1))
-    usual = float(np.median(np.ptp(windows, axis=1)))
-    turns = _turns(course, FAINT_SWING * usual)
-    # Faint swings go, smallest first, unless that would leave the gap of a whole cycle.
-    while len(turns) > 3:
-        sizes = np.abs(np.diff(course[turns]))
-        around = np.r_[-period / 2, turns, len(course) - 1 + period / 2]
-        gaps = around[3:] - around[:-3]
-        padded = np.r_[np.inf, sizes, np.inf]
-        spare = (sizes < FULL_SWING * usual) & (gaps < 1.25 * period) & (sizes <= np.minimum(padded[2:], padded[:-2]))
-        spare[[0, -1]] = False
-        if not spare.any():
-            break
-        faintest = np.where(spare, sizes, np.inf).argmin()
-        turns = np.delete(turns, [faintest, faintest + 1])
-    return Oscillation(course, turns) if len(turns) > 4 else None
+    return np.fft.irfft((np.fft.rfft(mirrored, axis=0).T * slow).T, axis=0)[: len(series)]
 
 
 def _turns(course: np.ndarray, least: float) -> np.ndarray:
@@ -223,14 +193,3 @@ def _turns(course: np.ndarray, least: float) -> np.ndarray:
             turns.append(high)
             rising, low = False, frame
     return np.array([*turns, high if rising else low])
-
-
-def resting_frame(rhythms: tuple[Rhythm, ...], course: np.ndarray) -> int:
-    """The frame nearest to every rhythm's rest. Without a rhythm, course is that of the clip's main mode."""
-    if rhythms:
-        return int(np.sum([np.abs(rhythm.excursion) for rhythm in rhythms], axis=0).argmin())
-    if abs(course[-1] - course[0]) > np.ptp(course) / 2:  # not a whole cycle
-        return 0
-    # Motion lingers at rest. Where it hardly does, gating starts there.
-    skew = np.mean((course - course.mean()) ** 3) / (course.std() ** 3 + 1e-30)
-    return int(np.argmin(course * (skew + CLEAR_SKEW * np.sign(course.mean() - course[0]))))

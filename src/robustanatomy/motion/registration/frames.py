@@ -1,7 +1,7 @@
 """Frames made ready for registration: checked, evenly bright, no larger than needed, and with a reference chosen."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 
 import numpy as np
@@ -36,6 +36,7 @@ class PreparedFrames:
     brightness: np.ndarray  # of each frame
     contrast: np.ndarray
     thumbnails: np.ndarray  # (frames, voxels), of length 1 or, in a blank clip, 0
+    thumbnail_shape: Shape
 
     @classmethod
     @one_blas_thread()
@@ -76,7 +77,7 @@ class PreparedFrames:
         if contrast.any() and len(blank := np.flatnonzero(contrast <= BLANK * np.median(contrast))):
             raise InputError(f"frame {blank[0]} is blank", "Remove the blank frames from the clip")
         thumbnails /= np.maximum(np.linalg.norm(thumbnails, axis=1, keepdims=True), np.finfo(np.float32).tiny)
-        return cls(shape, spacing, frames, readable, inside, weight, brightness, contrast, thumbnails)
+        return cls(shape, spacing, frames, readable, inside, weight, brightness, contrast, thumbnails, thumbnail)
 
     @classmethod
     def of_slices(
@@ -90,6 +91,18 @@ class PreparedFrames:
             else cls.of(nothing, spacing[1:])
             for index, own in enumerate(regions)
         ]
+
+    def only(self, frames: np.ndarray) -> "PreparedFrames":
+        """Some of the frames, in order."""
+        if len(frames) == len(self.frames):
+            return self
+        return replace(
+            self,
+            frames=self.frames[frames],
+            brightness=self.brightness[frames],
+            contrast=self.contrast[frames],
+            thumbnails=self.thumbnails[frames],
+        )
 
     @property
     def working_spacing(self) -> np.ndarray:
