@@ -30,6 +30,10 @@ class Verdict(StrEnum):
     TOO_FEW_CYCLES = "too few cycles"  # nothing can be rare, so there are no events and no abnormal part
     STILL = "still"  # no motion stands out from the noise
 
+    @property
+    def judged(self) -> bool:
+        return self in (Verdict.JUDGED, Verdict.IRREGULAR)
+
 
 class InterruptionKind(StrEnum):
     CUT = "cut"
@@ -51,7 +55,7 @@ class Interruption:
 
 @dataclass(frozen=True)
 class Cycle:
-    """From halfway up one swing away from rest to the same point of the next. Its times are frames, and may be fractions."""
+    """From halfway up one swing away from rest to the same point of the next. Frames may be fractions."""
 
     start_frame: float
     length_frames: float
@@ -242,7 +246,7 @@ class CineAnalysis:
 
     @property
     def judged(self) -> bool:
-        return self.verdict in (Verdict.JUDGED, Verdict.IRREGULAR)
+        return self.verdict.judged
 
     @property
     def interruptions(self) -> tuple[Interruption, ...]:

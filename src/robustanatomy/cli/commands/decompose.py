@@ -78,7 +78,7 @@ def run(arguments: Namespace) -> int:
     events = [columns["events"] for columns in done if columns["events"]]
     found = f"{count(sum(events), 'event')} in {len(events)} of" if events else "No events in"
     finding = f"{found} {count(len(done), 'analysed clip')}."
-    if unjudged := sum(columns["verdict"] != motion.Verdict.JUDGED for columns in done):
+    if unjudged := sum(not motion.Verdict(columns["verdict"]).judged for columns in done):
         finding += f" {unjudged} had too few cycles or no motion."
     if doubted := sum(columns["doubtful_frames"] > 0 for columns in done):
         finding += f" Tracking is doubtful in some frames of {doubted}."

@@ -43,7 +43,7 @@ class Panels:
 
     @property
     def judged(self) -> bool:
-        return self.analysis.verdict is motion.Verdict.JUDGED
+        return self.analysis.judged
 
     @property
     def label_colours(self) -> dict[int, str]:
