@@ -56,7 +56,7 @@ def _curves(evaluation: Evaluation) -> list[Html]:
     for name, factor, title, meaning in measures:
         curves = [Curve(one.method, one.modes, factor * getattr(one, name)) for one in evaluation.methods]
         curves[0] = replace(curves[0], width=4)  # the model's own shows even under an equal curve
-        figures.append(figure(chart(curves, "Modes", title, THIRD), meaning))
+        figures.append(tag("div", figure(chart(curves, "Modes", title, THIRD), meaning), style="flex-basis:260px"))
     return [row(figures)] + [legend(curves)] * (len(curves) > 1)
 
 
