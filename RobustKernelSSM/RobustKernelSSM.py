@@ -11,7 +11,7 @@ if (_source := Path(__file__).resolve().parents[1] / "src" / "robustanatomy").is
     sys.path.insert(0, str(_source.parent))
 
 from robustanatomy.scene.interface import startup
-from RobustKernelSSMLib.Display import MODEL_LAYOUT, REVIEW_LAYOUT, reopened
+from RobustKernelSSMLib.Display import MODEL_LAYOUT, REVIEW_LAYOUT, STUDY_LAYOUT, reopened
 from RobustKernelSSMLib.Logic import RobustKernelSSMLogic
 from RobustKernelSSMLib.SelfTest import RobustKernelSSMTest
 from RobustKernelSSMLib.Widget import RobustKernelSSMWidget
@@ -33,7 +33,8 @@ class RobustKernelSSM(ScriptedLoadableModule):
             "<p><b>Cohort</b>: choose the cases, or press <b>Load sample</b>.<br>"
             "<b>Review</b>: see which cases are damaged, and accept or reject each repair.<br>"
             "<b>Model</b>: build the model, move it along its modes, and evaluate it.<br>"
-            "<b>Segment</b>: find the organ in a new scan.</p>"
+            "<b>Segment</b>: find the organ in a new scan.<br>"
+            "<b>Statistics</b>: test whether shapes differ by group or with a covariate, and see where.</p>"
             "<p>Repair can erase real pathology, so look at each change. Your nodes and files are never altered. This"
             " is a research tool.</p>"
         )
@@ -43,7 +44,7 @@ class RobustKernelSSM(ScriptedLoadableModule):
 
     def setup(self) -> None:
         logic, icon = RobustKernelSSMLogic(), self.resourcePath(f"Icons/{self.moduleName}.png")
-        startup.add_layouts([REVIEW_LAYOUT, MODEL_LAYOUT], reopened)
+        startup.add_layouts([REVIEW_LAYOUT, MODEL_LAYOUT, STUDY_LAYOUT], reopened)
         startup.offer_generated(_("Bones with leaks"), logic.loadSample, icon)
         startup.offer_download(_("Ankle bones (Lenz et al.)"), logic.loadMeshes, icon, self.resourcePath("Sample.json"))
         startup.show_offers()

@@ -1,8 +1,9 @@
-"""Showing reviews, models and segmentations in the views."""
+"""Showing reviews, models, studies and segmentations in the views."""
 
 import numpy as np
 from slicer.i18n import tr as _
 
+from robustanatomy.report.shape.maps import scale_reach
 from robustanatomy.scene import space, views
 from robustanatomy.scene.nodes import Node, nodes_of
 from robustanatomy.scene.records import Result
@@ -13,13 +14,16 @@ from .Cohorts import isCase
 from .Fit import Fit
 from .Model import Model
 from .Review import DISTANCE, Review
+from .Study import Study
 
 BEFORE = View(views.THREE_D, "ShapeOriginal", _("Original"))
 AFTER = View(views.THREE_D, "ShapeRepaired", _("Repaired"))
 CUT = View(views.SLICE, "ShapeSlice", _("Slice"))
 SHAPE = View(views.THREE_D, "ShapeModel", _("Model"))
+MAP = View(views.THREE_D, "ShapeMap", _("Map"))
 REVIEW_LAYOUT = Layout(47011, ((BEFORE, AFTER), (CUT,)))
 MODEL_LAYOUT = Layout(47012, ((SHAPE,), (views.PLOT_VIEW,)))
+STUDY_LAYOUT = Layout(47013, ((MAP,), (views.PLOT_VIEW,)))
 LEAST_RANGE_MM = 1.0  # of the colours, so that a clean case does not look damaged
 
 
@@ -33,11 +37,7 @@ def showCase(review: Review, rank: int) -> None:
     for role, view in (("before", BEFORE), ("after", AFTER)):
         display = review.part(role).GetDisplayNode()
         views.show_only_in(display, [view, CUT])
-        display.SetActiveScalarName(DISTANCE)
-        display.SetAndObserveColorNodeID(review.part("colours").GetID())
-        display.SetScalarRangeFlag(display.UseManualScalarRange)
-        display.SetScalarRange(-reach, reach)
-        display.SetScalarVisibility(True)
+        _colour(display, DISTANCE, review.part("colours"), reach)
         display.SetVisibility2D(True)
         display.SetSliceIntersectionThickness(2)
     views.show_only_in(views.show_legend(review.part("before"), _("Removed (mm)")), [BEFORE])
@@ -68,6 +68,25 @@ def showModel(model: Model) -> None:
             show_chart(model.charts[0])
 
 
+def showStudy(study: Study, *, turn: bool = True) -> None:
+    """The map that is selected, with its largest difference facing the viewer, over the scores."""
+    if not STUDY_LAYOUT.show():
+        return
+    _clearViews(Study, study, ("shape",), [MAP])
+    display, outward = study.shapeNode.GetDisplayNode(), study.array("Outward")
+    views.show_only_in(display, [MAP])
+    array = "SignificantOutward" if study.get("onlySignificant") else "Outward"
+    _colour(display, array, study.part("colours"), scale_reach(outward))
+    display.SetBackfaceCulling(False)  # an open sheet has a back
+    views.show_only_in(views.show_legend(study.shapeNode, _("Outwards (mm)")), [MAP])
+    MAP.node.SetOrientationMarkerType(MAP.node.OrientationMarkerTypeAxes)
+    if turn:
+        points, significant = study.array("ends")[1], study.array("SignificantOutward")
+        views.look_at(MAP, points, points[np.abs(significant if significant.any() else outward).argmax()])
+    if study.charts:
+        show_chart(study.charts[0])
+
+
 def showFit(fit: Fit) -> None:
     for other in Fit.all():  # another scan's result would look like a leak of this one
         if other.segmentation:
@@ -88,6 +107,19 @@ def reopened() -> None:
         views.reset_clipping(AFTER)
     elif MODEL_LAYOUT.shown:
         views.reset_clipping(SHAPE)
+    elif STUDY_LAYOUT.shown:
+        for study in Study.all():
+            views.renew_legend(study.reference("shape"))
+            study.restoreChart()
+        views.reset_clipping(MAP)
+
+
+def _colour(display: Node, array: str, colours: Node, reach: float) -> None:
+    display.SetActiveScalarName(array)
+    display.SetAndObserveColorNodeID(colours.GetID())
+    display.SetScalarRangeFlag(display.UseManualScalarRange)
+    display.SetScalarRange(-reach, reach)
+    display.SetScalarVisibility(True)
 
 
 def _clearViews(kind: type[Result], shown: Result, roles: tuple[str, ...], ours: list[View]) -> None:

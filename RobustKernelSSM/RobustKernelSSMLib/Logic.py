@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,11 +20,13 @@ from robustanatomy.scene.segments import add_segmentation, world_case
 from robustanatomy.scene.tables import add_table
 from robustanatomy.scene.volumes import add_volume, world_scan
 
-from . import Display, Work
+from . import Display, StudyWork, Work
 from .Cohorts import Cohort, CohortSource, ImageSource
 from .Fit import Fit
 from .Model import Model
 from .Review import Review
+from .Study import Study
+from .Subjects import Subjects, TableSource
 
 
 class RobustKernelSSMLogic(ScriptedLoadableModuleLogic):
@@ -32,6 +35,7 @@ class RobustKernelSSMLogic(ScriptedLoadableModuleLogic):
     showCase = staticmethod(Display.showCase)
     showModel = staticmethod(Display.showModel)
     showFit = staticmethod(Display.showFit)
+    showStudy = staticmethod(Display.showStudy)
 
     def loadSample(self, count: int = 12) -> tuple[list[Node], Node]:
         """Generated segmentations with their scans, and one more scan to segment. The panel selects them."""
@@ -63,6 +67,21 @@ class RobustKernelSSMLogic(ScriptedLoadableModuleLogic):
         views.leave_our_layout()
         views.look_at(views.USUAL_3D, world_surface(nodes[0]).points)
         return nodes
+
+    def loadSampleStudy(self, count: int = 24) -> tuple[list[Node], Node]:
+        """Generated bones, of which the patients' are swollen, and their table. The panel selects them."""
+        cases, columns = shape.sample_study(count)
+        with in_folder(unique_name(_("Sample study"))):
+            nodes = [add_segmentation(unique_name(case.name), case.parts, case.labels) for case in cases]
+            table = add_table(_("Sample subjects"), {"case": [node.GetName() for node in nodes], **columns})
+        for node in nodes:
+            node.SetDisplayVisibility(False)
+        parameters = Record(self.getParameterNode())
+        for name, value in {"source": 0, "studyShapes": 0, "studyTest": "group", "studyAdjust0": "age"}.items():
+            parameters.set(name, value)
+        parameters.refer("cases", *nodes)
+        parameters.refer("covariates", table)
+        return nodes, table
 
     def check(self, cohort: CohortSource, images: ImageSource = True, *, run: Run = run_and_wait) -> list[Work.Checked]:
         """Each case's name, its image's name, and sentences on what would get in the way of a run."""
@@ -174,6 +193,45 @@ class RobustKernelSSMLogic(ScriptedLoadableModuleLogic):
         clean = Cohort.of(references or (), False)
         work = partial(Work.evaluate, model.file, settings, clean.cases(withImages=False))
         return run(Task(work, lambda outcome: model.addEvaluation(*outcome), (model.node, *clean.nodes)))
+
+    def loadCovariates(self, path: str | Path, source: Model | CohortSource) -> tuple[Node, tuple[str, ...]]:
+        """A table node with a row for each case, and remarks. Slicer's own reader takes only plain CSV."""
+        names = Subjects.of(source).names
+        found = io.read_covariates(path, names)
+        columns = {heading: cells for heading, cells in found.columns.items() if heading != "case"}
+        table = add_table(Path(path).stem, {"case": names, **columns})
+        table.SetLocked(False)
+        return table, found.notes
+
+    def study(
+        self,
+        source: Model | CohortSource,
+        table: TableSource,
+        question: shape.Question,
+        settings: shape.StatisticsSettings = shape.StatisticsSettings(),  # noqa: B008 - frozen
+        review: Review | None = None,
+        *,
+        run: Run = run_and_wait,
+    ) -> Study:
+        """Shapes are used as they were given, but for the repairs that were expressly accepted in the review."""
+        if not (question.test or question.cases):
+            raise InputError(_("there is no question"), _("Choose a column to test, or one case"))
+        subjects = Subjects.of(source, question.test)
+        if review:  # with its settings, the repairs are those that the user saw
+            accepted = [name for name in review.accepted if name in subjects.names]
+            question = replace(question, accept=[*question.accept, *accepted])
+            settings = replace(settings, **asdict(review.settings(shape.RepairSettings)))
+        work = partial(StudyWork.study, subjects.shapes(), subjects.covariates(table), question, settings)
+        return run(Task(work, partial(Study.add, settings), subjects.nodes))
+
+    def exportStudy(self, study: Study, path: str | Path, *, run: Run = run_and_wait) -> Path:
+        """A .zip of the files that the command writes, with the points in every format."""
+
+        def write(archive: bytes) -> Path:
+            io.write_whole(path, archive)
+            return Path(path)
+
+        return run(Task(partial(StudyWork.export, study.archive), write, (study.node,)))
 
     def segment(
         self,

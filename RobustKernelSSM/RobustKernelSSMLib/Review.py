@@ -60,6 +60,10 @@ class Review(Result):
         return self.get("decisions", {})
 
     @property
+    def accepted(self) -> list[str]:
+        return [name for name, accepted in self.decisions.items() if accepted]
+
+    @property
     def rejected(self) -> list[str]:
         return [name for name, accepted in self.decisions.items() if not accepted]
 

@@ -6,6 +6,7 @@ from .Logic import RobustKernelSSMLogic
 from .ModelTab import ModelTab
 from .ReviewTab import ReviewTab
 from .SegmentTab import SegmentTab
+from .StatisticsTab import StatisticsTab
 
 
 class RobustKernelSSMWidget(Panel):
@@ -17,6 +18,7 @@ class RobustKernelSSMWidget(Panel):
         self.reviewTab = ReviewTab(self, self.cohortTab)
         self.modelTab = ModelTab(self, self.cohortTab)
         self.segmentTab = SegmentTab(self)
+        self.statisticsTab = StatisticsTab(self, self.cohortTab)
 
     def enter(self) -> None:
         self.cohortTab.forget()  # the cases may have been edited meanwhile

@@ -1,6 +1,7 @@
 """What the child process does. Nothing here knows Slicer."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from io import BytesIO
 from pathlib import Path
@@ -111,7 +112,11 @@ def review(cohort: Cases, settings: shape.RepairSettings, progress: Progress) ->
 def buildModel(cohort: Cases, settings: shape.ModelSettings, keep: Collection[str], progress: Progress) -> bytes:
     cases = _read(cohort, progress)
     kept = [case.name for case in cases if case.name in keep]
-    return io.model_bytes(shape.build_model(cases, settings, keep=kept, progress=portion(progress, READING_SHARE, 1)))
+    covariates, building = {}, portion(progress, READING_SHARE, 1)
+    if isinstance(cohort, OnDisk):
+        with suppress(InputError):  # a model does not need them
+            covariates = io.listed_covariates(cohort.path, io.find_cases(cohort.path)).columns
+    return io.model_bytes(shape.build_model(cases, settings, keep=kept, covariates=covariates, progress=building))
 
 
 def project(modelFile: bytes, cohort: Cases, progress: Progress) -> dict[str, shape.Surface]:

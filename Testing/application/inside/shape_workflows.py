@@ -1,5 +1,7 @@
 """Each check_ function uses Robust Kernel SSM, with a folder of its own for files."""
 
+import zipfile
+
 import numpy as np
 import slicer
 from using import (
@@ -23,8 +25,9 @@ from robustanatomy import io, shape
 from RobustKernelSSMLib.Fit import Fit
 from RobustKernelSSMLib.Model import Model
 from RobustKernelSSMLib.Review import Review
+from RobustKernelSSMLib.Study import Study
 
-COHORT, REVIEW, MODEL, SEGMENT = range(4)
+COHORT, REVIEW, MODEL, SEGMENT, STATISTICS = range(5)
 
 
 def opened():
@@ -124,6 +127,58 @@ def check_nifti_cases_pair_with_their_images_however_they_were_loaded(folder):
     ui.sourceBox.currentIndex = 2
     ui.casesPath.currentPath, ui.imagesPath.currentPath = str(folder / "labels"), str(folder / "images")
     assert checked(ui) == "5 cases, 5 with an image, 0 with a problem."
+
+
+def check_a_study_is_tested_exported_and_reopened(folder):
+    panel, ui = opened()
+    ui.tabs.currentIndex = STATISTICS
+    click(ui.studySampleButton)
+    finish(panel, ui.studyButton)
+    assert "differs" in ui.studyFinding.text and ui.mapBox.currentText == "patient against control"
+    patients = slicer.util.arrayFromModelPoints(panel.need(Study).shapeNode).copy()
+    ui.studySlider.value, ui.significantBox.checked = 0, True
+    moved = slicer.util.arrayFromModelPoints(panel.need(Study).shapeNode) - patients
+    assert ui.positionLabel.text == "control" and moved[:, 1].max() > 2  # the swelling at the back has gone
+
+    save_through_dialog(ui.studyFilesButton, folder / "study.zip")
+    wait_until(lambda: ui.studyFilesButton.text != "Stop")
+    zipfile.ZipFile(folder / "study.zip").extractall(folder)
+    marks = drop(folder / "points/unaligned/case_02.mrk.json")
+    expected = np.loadtxt(folder / "points/unaligned/case_02_local.particles") * [-1, -1, 1]
+    assert np.allclose(slicer.util.arrayFromMarkupsControlPoints(marks), expected, atol=1e-3)
+    mesh = drop(folder / "maps/patient_against_control.vtp", "ModelFile")
+    assert slicer.util.arrayFromModelPointData(mesh, "SignificantOutward").max() > 2
+    for node in (marks, mesh):
+        slicer.mrmlScene.RemoveNode(node)
+    assert not shared_file_names()
+
+    ui.studySlider.value = 80
+    reopen(folder)
+    assert (ui.testBox.currentText, ui.studySlider.value, ui.significantBox.checked) == ("group", 80, True)
+    view = slicer.app.layoutManager().threeDWidget("ViewShapeMap").threeDView()
+    assert legend_is_drawn(panel.need(Study).shapeNode, view)
+    assert slicer.app.layoutManager().plotWidget(0).plotView().chart().GetNumberOfPlots() == 2
+
+
+def check_a_model_is_tested_against_a_spreadsheet_however_it_was_loaded(folder):
+    panel, ui = opened()
+    cases, _table = panel.logic.loadSampleStudy(10)
+    ui.tabs.currentIndex = MODEL
+    finish(panel, ui.buildButton)
+    rows = [f"{case.GetName()};{'MF'[at % 2]};{30 + 5 * at},5" for at, case in enumerate(cases)]
+    (folder / "typed.csv").write_text("\n".join(["id;sex;age", *rows]))
+    (folder / "plain.csv").write_text((folder / "typed.csv").read_text().replace(",", ".").replace(";", ","))
+    ui.tabs.currentIndex, ui.shapesBox.currentIndex = STATISTICS, 1
+    ui.tableSelector.setCurrentNode(drop(folder / "plain.csv", "TableFile"))
+    panel.statisticsTab.adjusters[0].currentText, ui.testBox.currentText = "sex", "age"
+    finish(panel, ui.studyButton)
+    plain = ui.studyFinding.text
+    save_through_dialog(ui.tableButton, folder / "typed.csv")
+    ui.singleCaseSection.collapsed, ui.singleCaseBox.currentIndex = False, 2
+    finish(panel, ui.studyButton)
+    assert ui.tableSelector.currentNode().GetName() == "typed" and ui.studyFinding.text[:80] == plain[:80]
+    ui.studySlider.value = 50
+    assert ui.positionLabel.text == "age 53" and ui.mapBox.count == 2
 
 
 def check_the_shape_self_test_passes(folder):

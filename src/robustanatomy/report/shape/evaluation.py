@@ -95,7 +95,7 @@ def _modes(model: ShapeModel) -> list[Html]:
         content += [tag("h3", f"Mode {mode + 1}: {model.variance_shares[mode]:.0%} of the variation")]
         outward = dot(high - low, normals) / 2
         reach = scale_reach(outward)
-        key = pictures.SIGNED.key(f"{reach:.2g} mm in", f"{reach:.2g} out")
+        key = pictures.SIGNED.key(f"{reach:.3g} mm in", f"{reach:.3g} out")
         moves = shown(model.mean, "What moves towards +", pictures.SIGNED(0.5 + outward / (2 * reach)), key)
         content += [row(ends[0], mean, ends[1], moves)]
     return content
