@@ -35,7 +35,8 @@ def test_every_control_has_a_tooltip_and_advanced_settings_are_folded(open_panel
 
 def test_sentences_in_the_code_go_through_translation():
     """A sentence here is a string that starts with a capital and has a second word in lower case."""
-    for path in (path for path in SOURCES if path.stem not in ("SelfTest", "Work", "Measuring", "child", "jobs")):
+    untranslated = ("SelfTest", "Work", "StudyWork", "Measuring", "child", "jobs")
+    for path in (path for path in SOURCES if path.stem not in untranslated):
         tree = ast.parse(path.read_text(encoding="utf-8"))
         exempt = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}  # docstrings
         calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))

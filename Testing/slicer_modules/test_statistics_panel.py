@@ -81,6 +81,11 @@ def test_the_logic_exports_the_commands_files_and_points_that_slicer_reads(model
     assert placed == pytest.approx(shapes()[0] * [-1, -1, 1], abs=1e-3)
 
 
+def test_one_case_needs_no_table(model):
+    study = logic.study(model, None, shape.Question(cases=["s1"]))
+    assert [one["name"] for one in study.maps] == ["s1"] and "23 normal cases" in study.finding
+
+
 def test_only_repairs_that_were_accepted_in_the_review_reach_a_study():
     cases, _scan = logic.loadSample(8)
     review = logic.review(cases, settings=shape.RepairSettings(points=400), run=once("review for a study"))

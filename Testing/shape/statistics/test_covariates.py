@@ -58,6 +58,7 @@ def test_a_column_is_found_in_any_case_and_without_its_unit_but_never_among_two(
 
 def test_what_identifies_people_is_dropped_or_coded_and_measures_stay():
     measures = {"patient": ["yes", "no"] * 3, "Patient age": [*"123456"], "fluid": [*"654321"], "site": [*"aaabbb"]}
+    measures["eTIV"] = [str(1_400_000 + 31 * number) for number in range(6)]
     telling = {
         "Who": [f"text {letter}" for letter in "abcdef"],
         "PatientID": range(6),

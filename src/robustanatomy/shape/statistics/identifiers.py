@@ -12,6 +12,7 @@ TELLING = re.compile(
     r"|patient|subject|participant|person|case|birth\w*|born|dob|date|address|zip|postcode|phone|email)\b"
 )
 MEASURE = re.compile(r"\b(age|sex|gender|\w*weight|height|group|type|status)\b")
+VOLUME = re.compile(r"\b(volume|vol|icv|tiv|mm3)\b")  # the one measure that is often a long whole number
 LONG_NUMBER = re.compile(r"\d{6,}|\d{1,4}([-./])\d{1,2}\1\d{1,4}.*")  # a record's number, or a date
 CASES_PER_GROUP = 3  # text with fewer to each value is names or notes
 
@@ -37,12 +38,13 @@ def coded(texts: Iterable[str]) -> tuple[str, ...]:
 
 
 def _identifies(heading: str, texts: list[str]) -> bool:
-    distinct = set(texts)
+    distinct, words = set(texts), re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", heading).lower()
+    if VOLUME.search(words) and all(map(NUMBER.fullmatch, distinct)):
+        return False
     if all(map(LONG_NUMBER.fullmatch, distinct)):
         return True
     if len(distinct) <= 2 < len(texts):
         return False
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", heading).lower()
     if TELLING.search(words) and not MEASURE.search(words):
         return True
     numbers = sum(bool(NUMBER.fullmatch(text)) and not LONG_NUMBER.fullmatch(text) for text in texts)
