@@ -91,7 +91,7 @@ def test_the_seed_alone_decides_the_permutations():
 
 @pytest.mark.parametrize("design", ["a small group that varies more", "a bystander", "three visits"])
 def test_false_findings_come_at_the_stated_rate(design):
-    """Of 150 trials, 7.5 are expected. Plain permutation of the first design gives over 60."""
+    """Of 150 trials, 7.5 are expected."""
     rng, ball, found = np.random.default_rng(0), sphere(40), []
     for _ in range(150):
         noise, small, options = rng.normal(0, 0.5, (30, 40, 3)), np.arange(30) < 8, {}
