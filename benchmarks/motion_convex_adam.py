@@ -7,11 +7,12 @@ from pathlib import Path
 from . import motion_peers as peers
 from .harness import Row
 from .motion_data import liver_pairs
-from .motion_volumes import beside, landmark_errors
+from .motion_volumes import beside, landmark_errors, warm_up
 
 
 def run(data: Path) -> Iterator[Row]:
     if find_spec("convexAdam"):
-        yield beside(peers.convex_adam, "livers", liver_pairs(data), landmark_errors)
+        warm_up(peers.convex_adam, livers := liver_pairs(data))
+        yield beside(peers.convex_adam, "livers", livers, landmark_errors)
     else:
         yield Row("register livers beside ConvexAdam", "skipped: convexAdam is not installed")

@@ -61,7 +61,8 @@ def elastix_volume(frames: np.ndarray, spacing: tuple[float, ...]) -> np.ndarray
 
     parameters = itk.ParameterObject.New()
     settings = parameters.GetDefaultParameterMap("bspline", 3, 20.0)
-    settings["Metric"] = ["AdvancedNormalizedCorrelation", *settings["Metric"][1:]]
+    settings["Metric"] = ["AdvancedNormalizedCorrelation"]  # without the default's bending penalty, which is slow
+    settings["Registration"] = ["MultiResolutionRegistration"]
     settings["MaximumNumberOfIterations"] = ["300"]
     settings["ImagePyramidSchedule"] = [str(shrink) for level in (4, 2, 1) for shrink in (level, level, 1)]
     settings["WriteResultImage"] = ["false"]

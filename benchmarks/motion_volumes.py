@@ -18,8 +18,14 @@ Register = Callable[[np.ndarray, tuple[float, ...]], np.ndarray]  # two volumes 
 
 
 def run(data: Path) -> Iterator[Row]:
-    yield beside(peers.elastix_volume, "livers", liver_pairs(data), landmark_errors)
+    warm_up(peers.elastix_volume, livers := liver_pairs(data))
+    yield beside(peers.elastix_volume, "livers", livers, landmark_errors)
     yield beside(peers.elastix_volume, "hearts", heart_pairs(data)[HEARTS], overlap)
+
+
+def warm_up(peer: Register, pairs: list[Pair]) -> None:
+    """Loading a peer's libraries takes seconds."""
+    peer(pairs[0].frames[:, :24, 40:88, 40:88], pairs[0].spacing)
 
 
 def beside(peer: Register, name: str, pairs: list[Pair], score: Callable[[list[Pair], list], str]) -> Row:
@@ -30,9 +36,6 @@ def beside(peer: Register, name: str, pairs: list[Pair], score: Callable[[list[P
         folds = sum(motion.count_folds(field[None], pair.spacing) for field, pair in zip(found, pairs, strict=True))
         return f"{score(pairs, found)}, folds {folds}"
 
-    corner = pairs[0].frames[:, :24, 40:88, 40:88]
-    for register in (_ours, peer):  # loading their libraries takes seconds
-        register(corner, pairs[0].spacing)
     ours, theirs = timed(partial(fields, _ours), 2), timed(partial(fields, peer))
     text = f"ours: {accuracy(ours.result)}; theirs: {accuracy(theirs.result)}"
     return Row(f"register {len(pairs)} pairs of {name}", text, ours, theirs, peer.__name__)

@@ -15,13 +15,15 @@ from .Work import Summary
 
 
 def addTimeline(result: MotionResult, summary: Summary) -> None:
-    """The command line's tables of events and frames, and plots of abnormality and of tracking with a cursor."""
+    """The command line's tables of events, cycles and frames, and plots of abnormality and tracking with a cursor."""
     name, unit = result.name, result.get("unit")
     events = as_columns(summary.eventRows, summary.eventColumns)
     for axis in "lps":
         del events[f"{axis}_{unit}"]
     events |= dict(zip("ras", np.reshape([result.placeOf(event) for event in result.events], (-1, 3)).T, strict=True))
     result.refer("events", add_table(_("{name} events").format(name=name), events))
+    cycles = as_columns(result.get("cycles"), ("slice", "rhythm", "cycle"))
+    result.refer("cycles", add_table(_("{name} cycles").format(name=name), cycles))
     frames = as_columns(summary.frameRows)
     result.refer("frames", add_table(_("{name} frames").format(name=name), frames))
 

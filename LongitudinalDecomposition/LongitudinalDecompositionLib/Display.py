@@ -26,11 +26,7 @@ VIEWS = (
     View(views.SLICE, "MotionAbnormal", _("Abnormal")),
 )
 ACROSS = tuple(View(views.SLICE, f"MotionAcross{axis}", _("Original")) for axis in (1, 2))
-PUBLISHED = (
-    View(views.SLICE, "PublishedOriginal", _("Paper: original")),
-    View(views.SLICE, "PublishedNormal", _("Paper: normal")),
-    View(views.SLICE, "PublishedAbnormal", _("Paper: abnormal")),
-)
+PUBLISHED = tuple(View(views.SLICE, f"Published{clip.title()}", _("Paper")) for clip in CLIPS)
 LAYOUTS = {  # by whether the result is of a volume, and whether the paper's is beside it
     (False, False): Layout(47010, (VIEWS, (views.PLOT_VIEW,))),
     (True, False): Layout(47020, (VIEWS, (*ACROSS, views.PLOT_VIEW))),
@@ -53,7 +49,7 @@ def overlayTitles() -> dict[str, str]:
         "stretch": _("Stretch"),
         "shortening": _("Shortening"),
         "distortion": _("Distortion"),
-        "stabilised": _("Clip without its motion"),
+        "stabilised": _("Stabilised"),
     }
 
 

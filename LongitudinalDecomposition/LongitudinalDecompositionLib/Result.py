@@ -66,6 +66,10 @@ class MotionResult(Result):
         return self.part("events")
 
     @property
+    def cycleTable(self) -> Node:
+        return self.part("cycles")
+
+    @property
     def frameTable(self) -> Node:
         return self.part("frames")
 

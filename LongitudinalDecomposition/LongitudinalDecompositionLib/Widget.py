@@ -19,6 +19,7 @@ from .Logic import LongitudinalDecompositionLogic
 from .Result import MotionResult
 
 FRAME_SHOWN = -1  # the value of drawnOnBox that means it
+MOST_INTERRUPTIONS = 5  # that the panel has room for
 
 
 class LongitudinalDecompositionWidget(Panel):
@@ -41,6 +42,7 @@ class LongitudinalDecompositionWidget(Panel):
 
         self.bindResult(ui.resultSelector, MotionResult, Display.show)
         self.onRow(ui.eventTable, lambda row: Display.goToEvent(self.need(MotionResult), row))
+        self.onRow(ui.cycleTable, self._cycleChosen)
         self.on(ui.overlayBox, "currentIndexChanged(int)", self._overlayChosen)
         for name, box in self._switches().items():
             self.on(box, "toggled(bool)", partial(self._switched, name))
@@ -111,6 +113,11 @@ class LongitudinalDecompositionWidget(Panel):
         result.set(name, value)
         self._adopt(result)
 
+    def _cycleChosen(self, row: int) -> None:
+        result = self.need(MotionResult)
+        result.browser.SetPlaybackActive(False)
+        result.browser.SetSelectedItemNumber(max(0, round(_cycles(result)[row]["start_frame"])))
+
     def _switches(self) -> dict[str, Any]:
         return {"grid": self.ui.gridBox, "envelope": self.ui.envelopeBox}
 
@@ -144,8 +151,12 @@ class LongitudinalDecompositionWidget(Panel):
     def _showResult(self) -> None:
         ui, result = self.ui, self.chosen(MotionResult)
         ui.findingLabel.text = _summary(result) if result else ""
+        ui.scopeLabel.text = _scope(result) if result else ""
         set_rows(ui.eventTable, (_eventRow(event, result.get("unit")) for event in result.events) if result else ())
         ui.eventTable.visible = bool(not result or result.events)
+        cycles = _cycles(result) if result else []
+        set_rows(ui.cycleTable, (_cycleRow(row, result.get("unit")) for row in cycles) if result else ())
+        ui.cycleSection.visible = bool(cycles)
         overlays, shown = self._overlays(), result and result.get("overlay", "heat")
         set_items(ui.overlayBox, list(overlays.values()), list(overlays).index(shown) if shown in overlays else 0)
         for name, box in self._switches().items():
@@ -153,7 +164,7 @@ class LongitudinalDecompositionWidget(Panel):
         set_rows(ui.rangeTable, (_rangeRow(row, result.get("unit")) for row in result.ranges) if result else ())
         ui.rangeTable.visible = bool(result and result.ranges)
         ui.envelopeBox.enabled = bool(result and result.envelopes)
-        for widget in (ui.eventTable, ui.gridBox, ui.playWidget, ui.seekWidget):
+        for widget in (ui.eventTable, ui.cycleTable, ui.gridBox, ui.playWidget, ui.seekWidget):
             widget.enabled = bool(result and result.isComplete)
         browser = result and result.reference("browser")
         for widget in (ui.playWidget, ui.seekWidget):
@@ -185,6 +196,28 @@ def _summary(result: MotionResult) -> str:
     ]
     beside = [_("The paper's method: {finding}").format(finding=result.published.finding)] if result.published else []
     return "\n\n".join([" ".join(own), *beside])
+
+
+def _scope(result: MotionResult) -> str:
+    breaks = [
+        _("Frames {first_frame}-{last_frame}: {description}.").format(**one) for one in result.get("interruptions", [])
+    ]
+    if len(breaks) > MOST_INTERRUPTIONS:
+        breaks[MOST_INTERRUPTIONS:] = [_("The report lists the others.")]
+    return "\n".join([" ".join(result.get("scope", [])), *breaks])
+
+
+def _cycles(result: MotionResult) -> list[dict[str, Any]]:
+    """Of the volume, or of the slice that is shown first."""
+    return [row for row in result.get("cycles", []) if row["slice"] in (None, result.get("focus")[0])]
+
+
+def _cycleRow(row: dict[str, Any], unit: str) -> tuple[str, ...]:
+    if row["start_s"] is None:
+        when = f"{row['start_frame']:.1f}", _("{count:.1f} frames").format(count=row["length_frames"])
+    else:
+        when = f"{row['start_s']:.2f} s", f"{row['length_s']:.2f} s"
+    return str(row["rhythm"]), str(row["cycle"]), *when, f"{row[f'depth_{unit}']:.1f} {unit}", _("odd") * row["odd"]
 
 
 def _eventRow(event: dict[str, Any], unit: str) -> tuple[str, ...]:

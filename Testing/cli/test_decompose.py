@@ -1,4 +1,5 @@
 import json
+from html import escape
 
 import numpy as np
 import pydicom
@@ -126,3 +127,15 @@ def test_compare_writes_the_papers_result_beside_the_default_and_reports_both(tm
     assert own["reference_frame"] == published["reference_frame"]
     assert "Beside the paper" in (out / "report.html").read_text()
     assert command("decompose", clip, "-o", out, "--compare", "--method", "displacement") == 2
+
+
+def test_the_report_lists_the_cycles_a_frozen_stretch_and_what_was_judged(tmp_path):
+    frames = phantom().frames.copy()
+    frames[60:80] = frames[60]
+    write_sequence(tmp_path / "a.seq.nrrd", frames, phantom())
+    out = tmp_path / "out"
+    assert command("decompose", tmp_path / "a.seq.nrrd", "-o", out, "--no-sequences") == 0
+    page, summary = (out / "report.html").read_text(encoding="utf-8"), json.loads((out / "summary.json").read_text())
+    assert "<td>frozen</td>" in page and escape(summary["scope"][0]) in page
+    starts = [f"<td>{float(row['start_s']):.2f} s</td>" for row in rows(out / "cycles.csv")]
+    assert len(starts) > 3 and all(start in page for start in starts)

@@ -204,3 +204,13 @@ def test_a_segment_editor_that_starts_on_the_abnormal_clip_is_turned_to_the_orig
     editor.SetAndObserveSourceVolumeNode(result.proxy("abnormal"))
     app.processEvents()
     assert editor.GetSourceVolumeNode() is result.proxy("original")
+
+
+def test_the_panel_says_what_was_judged_and_a_click_on_a_cycle_goes_to_its_start(panel):
+    result = sample_result()
+    panel.ui.resultSelector.setCurrentNode(result.node)
+    starts = slicer.util.arrayFromTableColumn(result.cycleTable, "start_frame")
+    assert len(cells(panel.ui.cycleTable)) == len(starts) > 5 and result.get("scope")[0] in panel.ui.scopeLabel.text
+    panel.ui.cycleSection.collapsed = False
+    click_row(panel.ui.cycleTable, 2)
+    assert result.browser.GetSelectedItemNumber() == round(starts[2])

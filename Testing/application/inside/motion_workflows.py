@@ -176,6 +176,10 @@ def check_the_papers_method_is_shown_under_the_default(folder):
     assert background("MotionNormal") is result.proxy("normal")
     assert background("PublishedNormal") is result.published.proxy("normal")
     assert legend_is_drawn(result.published.proxy("heat"), slice_widget("PublishedOriginal").sliceView())
+    ui.cycleSection.collapsed = False
+    click_row(ui.cycleTable, 2)
+    assert result.browser.GetSelectedItemNumber() == round(result.get("cycles")[2]["start_frame"])
+    click_row(ui.eventTable, 0)
     result.export_report(folder / "both.html")
 
 

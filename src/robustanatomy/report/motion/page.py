@@ -9,6 +9,7 @@ from ..drawn_chart import draw_scale, drawn_chart
 from ..html import Html, described, facts, note, page, place, resource, section, swatch, table, tag
 from ..pictures import HEAT, SIGNED
 from .comparison import comparison
+from .cycles import cycles, scope
 from .measurements import WIDE, abnormality, by_slice, paths, strain, time_axis, tracking
 from .movies import Movies
 from .panels import CHANGE_RANGE, Panels
@@ -36,8 +37,10 @@ def motion_page(
         f"Motion analysis of {name}" if name else "Motion analysis",
         analysis.finding,
         section("The clip", player(panels), _timeline(panels), _events(panels)),
+        scope(analysis),
         comparison(panels, published) if published else None,
         section("Measurements", facts(_facts(analysis)), note(_caveats(analysis))),
+        cycles(analysis),
         paths(panels),
         strain(analysis),
         tracking(panels),
