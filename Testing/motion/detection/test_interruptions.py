@@ -7,6 +7,7 @@ from motion_samples import texture
 from robustanatomy import motion
 from robustanatomy.geometry import Grid
 from robustanatomy.io.outputs import motion_tables
+from robustanatomy.motion.detection.interruptions import lasting_shifts
 
 
 def analysed(frames, times_s=None):
@@ -67,3 +68,10 @@ def test_a_finding_says_what_was_judged_and_what_it_says_would_show_does(heart):
     sizes = (motion.beating_heart(bulge_mm=share * least, noise=0.03) for share in (0.3, 1.5))
     assert [len(motion.decompose(each.frames, heart.spacing).events) for each in sizes] == [0, 2]
     assert analysed(heart.frames[:16]).scope[1] == "Timing was not judged."
+
+
+def test_two_deep_breaths_are_no_lasting_shift():
+    time = np.arange(300)
+    breaths = np.sin(np.pi * time / 20) ** 4 * np.where((time >= 140) & (time < 180), 6, 1)
+    assert lasting_shifts(breaths[:, None], 20, 0.1) == []
+    assert lasting_shifts((breaths * (time < 140) + 2.0 * (time >= 220))[:, None], 20, 0.1) == [220]

@@ -21,7 +21,8 @@ from .surprise import Scale
 # Deviations, in sizes of an event: of the pictures compared, of what in them is noise, and of the surroundings.
 WINDOW, GRAIN, SURROUNDINGS = 1.6, 0.15, 4.5
 GAINS = np.array([1, 1.5, 2.2], np.float32)  # where texture is weak, the registration finds only part of a motion
-MOST_MISFIT = 0.2  # of the usual picture's energy; with more left over, this is other tissue and not the same moved
+# Of the usual picture's energy: what interpolation alone leaves, and what only other tissue does.
+LEAST_MISFIT, MOST_MISFIT = 0.003, 0.2
 LEAST_IN_VIEW = 0.6  # share of a whole window; at the picture's edge, tissue that comes and goes passes for motion
 USUAL_SCORE = 4.0  # a peer above it may hold the same event again, and is no witness
 
@@ -42,7 +43,7 @@ class Witnesses:
             return 0.0
         for beside in {frame - apart, frame + apart} & set(range(len(self.normal))):
             measured, rivals, energy = np.add((measured, rivals, energy), self._misfits(beside, knot))
-        return float(np.log((rivals + 1e-12) / (measured + 1e-12)))
+        return float(np.log(rivals / measured))
 
     def _misfits(self, frame: int, knot: tuple[int, ...]) -> tuple[float, float, float]:
         """With the measured motion, and with the best of its rivals; and the energy of the usual picture."""
@@ -79,7 +80,9 @@ class Witnesses:
         usual, tried = np.median(detail[:own], axis=0), detail[own:]
         # Each at the contrast that suits it best, since contrast drifts tissue by tissue.
         energy = weight @ usual**2
-        misfits = energy - np.maximum(tried @ (weight * usual), 0) ** 2 / (tried**2 @ weight + 1e-12)
+        misfits = (1 + LEAST_MISFIT) * energy - np.maximum(tried @ (weight * usual), 0) ** 2 / (
+            tried**2 @ weight + 1e-12
+        )
         return misfits[: len(GAINS)].min(), misfits[len(GAINS) :].min(), energy
 
 

@@ -14,7 +14,8 @@ LONG_STEP = 3.5  # times the usual time between frames
 SUDDEN = 8.0  # times a large step between frames, squared
 SAME_VIEW = 0.6  # the correlation, at their best shift, of two pictures of one view
 SHORTEST_SCENE = 3  # frames; a flash is left to the registration, which will doubt it
-SHIFT_OVER_DRIFT = 5.0  # times the usual change of place from one cycle to the next
+LASTING = 3  # cycles
+SHIFT_OVER_DRIFT = 4.0  # times the usual change of place from one cycle to the next
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,17 +44,27 @@ def breaks_in(clock: np.ndarray) -> np.ndarray:
 
 
 def lasting_shifts(places: np.ndarray, period: float, least: float) -> list[int]:
-    """The first frame after each step in the picture's place (frames, axes) that outlasts a cycle."""
+    """The first frame after each step in the picture's place (frames, axes) that lasts."""
     width = max(round(period), 2)
-    if len(places) < 3 * width:
+    if len(places) < 4 * width:
         return []
     windows = np.lib.stride_tricks.sliding_window_view(places, width, axis=0)
-    changes = np.linalg.norm(windows[width:].mean(axis=-1) - windows[:-width].mean(axis=-1), axis=1)
+    means, starts = windows.mean(axis=-1), np.arange(len(windows) - width)
+    # A sigh moves the picture for a cycle or two as well, so the change has to be the same over the next cycles.
+    pairs = [
+        (means[(starts - n * width).clip(0)], means[(starts + (n + 1) * width).clip(0, len(means) - 1)])
+        for n in range(LASTING)
+    ]
+    changes = np.min([np.linalg.norm(after - before, axis=1) for before, after in pairs], axis=0)
+    changes[:width] = changes[-width:] = 0
     swing = np.median(np.linalg.norm(np.ptp(windows, axis=-1), axis=1))
-    bar, shifts = max(least, swing, SHIFT_OVER_DRIFT * np.quantile(changes, 0.3)), []
+    bar, shifts = max(least, swing, SHIFT_OVER_DRIFT * np.median(np.linalg.norm(pairs[0][1] - pairs[0][0], axis=1))), []
     while changes.max() > bar:
         start = int(changes.argmax())
-        shifts.append(start + width)
+        first = start + width // 2
+        shifts.append(
+            first + 1 + int(np.linalg.norm(np.diff(places[first : first + width + 1], axis=0), axis=1).argmax())
+        )
         changes[max(start - width, 0) : start + width] = 0
     return sorted(shifts)
 

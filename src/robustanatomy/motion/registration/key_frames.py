@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-FEWEST_KEYS, MOST_KEYS, FRAMES_PER_KEY = 12, 48, 25
+FEWEST_KEYS, MOST_KEYS, FRAMES_PER_KEY = 10, 48, 25
+FAR = 0.12  # of the farthest frame's squared distance; a frame that is so far from every key becomes one
 DETOUR = 8.0  # a link costs its distance to this power, which prefers several short links to a long one
 RIDGE = 0.01  # the share of a frame's looks that is taken for noise
 
@@ -26,7 +27,9 @@ class KeyFrames:
         centred = (thumbnails - thumbnails.mean(axis=0)).astype(float)
         norms = np.vecdot(centred, centred)
         keys, rows, nearest = [reference], [], np.full(count, np.inf)
-        for _ in range(min(count, FEWEST_KEYS + count // FRAMES_PER_KEY, MOST_KEYS)):
+        for number in range(min(count, MOST_KEYS)):
+            if number >= FEWEST_KEYS + count // FRAMES_PER_KEY and nearest.max() <= FAR * rows[0].max():
+                break
             rows.append(np.maximum(norms + norms[keys[-1]] - 2 * centred @ centred[keys[-1]], 0))
             nearest = np.minimum(nearest, rows[-1])
             nearest[keys[-1]] = -1

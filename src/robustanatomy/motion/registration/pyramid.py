@@ -26,7 +26,7 @@ class Effort:
     penalty: Penalty = Penalty(0.0075, 0.01, 0.1)  # noqa: RUF009 - frozen
     reach: float = 0.0  # the moved image's share in the slopes
     momentum: float = 0.0
-    rounds: int = 4  # of the linear solver; the next step makes up for the rest
+    rounds: int = 3  # of the linear solver; the next step makes up for the rest
     least_gain: float = 0.0  # steps end with one that promises to remove less of the misfit
     # The start's misfit over the new one. Below the first a place goes back to the start; above the second, not at all.
     rivalry: tuple[float, float] | None = None

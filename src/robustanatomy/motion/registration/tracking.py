@@ -1,5 +1,6 @@
 """Fold-free registration of a reference frame onto every frame of a slice or a volume."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -20,11 +21,12 @@ from .roughness import Penalty
 
 # Between two frames with nothing known: tissue that matches as well at rest stays there.
 AFAR = Effort(8, 3, reach=0.82, momentum=0.45, rounds=6, rivalry=(0.7, 1.1), bulk_first=True)
-LINK = Effort(2, 4, momentum=0.4, least_gain=0.03, bulk_first=True)  # between frames that look alike
+LINK = Effort(2, 4, momentum=0.15, least_gain=0.015, bulk_first=True)  # between frames that look alike
 LINK_STIFFENING = 0.6  # a chain of n links is n to this power times as stiff, since each has a share of the strain
 # From the end of a chain, straight onto the reference: where speckle or tags have faded, the chain stays.
 DIRECT = Effort(2, 0, momentum=0.4, rivalry=(1.0, 1.5))
-POLISH = Effort(1, 3, Penalty(0.002, 0.03, 0.25))  # every frame, from what the key frames predict of it
+# Every frame, from what the key frames predict of it.
+POLISH = Effort(1, 3, Penalty(0.002, 0.03, 0.25), least_gain=0.012)
 MATCH_KNOTS, MATCH_FLOOR = 1.5, 0.3  # the floor lets blank tissue match, whatever its noise
 LEAST_TEXTURE = 0.1
 BATCH_VOXELS = 130_000  # arrays of this size stay in the processor's cache
@@ -64,7 +66,7 @@ class Registration:
     def unflattened(self, frames: slice) -> np.ndarray:
         """What the pictures of these frames add to their motion once the penalty grants what it has."""
         match, measured = Match(self.target, self.clip.standardised(frames)), self.measured[frames]
-        return match.step(0 * measured, match.compare(measured), POLISH.penalty.times(0.25), 0, 4 * POLISH.rounds)[0]
+        return match.step(0 * measured, match.compare(measured), POLISH.penalty.times(0.25), 0, 5 * POLISH.rounds)[0]
 
     def motion(self, coefficients: np.ndarray) -> Motion:
         """Without folds."""
@@ -101,50 +103,64 @@ def texture_of(target: Target) -> np.ndarray:
 
 
 def register_clip(clip: PreparedFrames, reference: int, progress: Progress = silent) -> Registration:
-    levels, keys = levels_of(clip.weight, clip.working_spacing), KeyFrames.of(clip.thumbnails, reference)
-    knots, count = levels[0].knots, len(clip.frames)
-    targets = [Target(level, clip.standardised([reference])) for level in levels]
-
-    def runs(frames: np.ndarray, share: int = 1) -> list[np.ndarray]:
-        size = min(share * BATCH_VOXELS // clip.weight.size, -(-len(frames) // cores()))
-        return [frames[some] for some in batches(len(frames), size)]
-
-    at_keys = np.zeros((len(keys.frames), len(knots.cells), *knots.shape), np.float32)
-    longest = int(keys.links.max())
-    polishing = longest > 1 or len(at_keys) < count
-    linking = AFAR if longest < 3 else replace(LINK, penalty=LINK.penalty.times(longest**LINK_STIFFENING))
-
+    keys, count = KeyFrames.of(clip.thumbnails, reference), len(clip.frames)
+    targets = [Target(level, clip.standardised([reference])) for level in levels_of(clip.weight, clip.working_spacing)]
+    knots = targets[0].level.knots
     match, in_view = np.ones((2, count, *knots.shape), np.float32)
 
     def judge(frames: np.ndarray, seen: Comparison) -> None:
         match[frames], in_view[frames] = seen.correlation(MATCH_KNOTS, MATCH_FLOOR).clip(0, 1), seen.in_view
 
-    def link(some: np.ndarray) -> None:
-        parents = clip.standardised(keys.frames[keys.parents[some]])
-        own = [Target(level, parents) for level in levels]
-        at_keys[some], seen = align(own, clip.standardised(keys.frames[some]), at_keys[some], knots, linking)
-        if not polishing:
-            judge(keys.frames[some], seen)
-
-    def direct(some: np.ndarray) -> None:
-        at_keys[some] = align(targets, clip.standardised(keys.frames[some]), at_keys[some], knots, DIRECT)[0]
-
-    run_all(link, runs(np.arange(1, len(at_keys)), 3), "Registering", portion(progress, 0, 0.3))
-    for key in np.flatnonzero(keys.links > 1):
-        at_keys[key] = knots.composed(at_keys[keys.parents[key]], at_keys[key])
-    run_all(direct, runs(np.flatnonzero(keys.links > 1), 4), "Registering", portion(progress, 0.3, 0.4))
-    measured = np.tensordot(keys.shares, at_keys, 1)
-
     def polish(some: np.ndarray) -> None:
         measured[some], seen = align(targets[:2], clip.standardised(some), measured[some], knots, POLISH)
         judge(some, seen)
 
-    if polishing:
-        run_all(polish, runs(np.delete(np.arange(count), reference)), "Registering", portion(progress, 0.4, 0.95))
+    phases_alone = keys.links.max() == 1 and len(keys.frames) == count
+    at_keys = _key_motions(clip, keys, targets, judge if phases_alone else None, portion(progress, 0, 0.4))
+    measured = np.tensordot(keys.shares, at_keys, 1)
+    if not phases_alone:
+        others = np.delete(np.arange(count), reference)
+        run_all(polish, _runs(others, clip), "Registering", portion(progress, 0.4, 0.95))
     steady = steadied(measured, texture_of(targets[0]), reference) if count >= STEADY_FRAMES else measured
     measured[reference] = steady[reference]  # matched with its own noise, it would stand apart from the rest
     # Tissue that never changes is followed by doing nothing, so it does not count.
-    changing = knots.average(clip.change * clip.region) * in_view + np.float32(1e-20)
-    followed = ((match >= FAILED) * changing).reshape(count, -1).sum(axis=1) / changing.reshape(count, -1).sum(axis=1)
+    changing = (knots.average(clip.change * clip.region) * in_view + np.float32(1e-20)).reshape(count, -1)
+    followed = np.average(match.reshape(count, -1) >= FAILED, axis=1, weights=changing)
     quality = Quality(Motion((match * (in_view > 0))[:, None], knots, clip.shape, clip.spacing), followed)
     return Registration(clip, reference, targets[0], measured, steady - steady[reference], quality)
+
+
+def _key_motions(
+    clip: PreparedFrames,
+    keys: KeyFrames,
+    targets: list[Target],
+    judge: Callable[[np.ndarray, Comparison], None] | None,
+    progress: Progress,
+) -> np.ndarray:
+    """Each key frame from its parent; then along the chain from the reference; then straight onto the reference."""
+    knots, longest = targets[0].level.knots, int(keys.links.max())
+    motions = np.zeros((len(keys.frames), len(knots.cells), *knots.shape), np.float32)
+    linking = AFAR if longest < 3 else replace(LINK, penalty=LINK.penalty.times(longest**LINK_STIFFENING))
+
+    def link(some: np.ndarray) -> None:
+        parents = clip.standardised(keys.frames[keys.parents[some]])
+        own = [Target(target.level, parents) for target in targets]
+        motions[some], seen = align(own, clip.standardised(keys.frames[some]), motions[some], knots, linking)
+        if judge:
+            judge(keys.frames[some], seen)
+
+    def direct(some: np.ndarray) -> None:
+        motions[some] = align(targets, clip.standardised(keys.frames[some]), motions[some], knots, DIRECT)[0]
+
+    run_all(link, _runs(np.arange(1, len(motions)), clip, 3), "Registering", portion(progress, 0, 0.7))
+    chained = np.flatnonzero(keys.links > 1)
+    for key in chained:
+        motions[key] = knots.composed(motions[keys.parents[key]], motions[key])
+    run_all(direct, _runs(chained, clip, 4), "Registering", portion(progress, 0.7, 1))
+    return motions
+
+
+def _runs(frames: np.ndarray, clip: PreparedFrames, larger: int = 1) -> list[np.ndarray]:
+    """A batch for each core at least. Work that is mostly at coarse levels takes larger ones."""
+    size = min(larger * BATCH_VOXELS // clip.weight.size, -(-len(frames) // cores()))
+    return [frames[some] for some in batches(len(frames), size)]
