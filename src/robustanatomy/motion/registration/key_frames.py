@@ -26,7 +26,8 @@ class KeyFrames:
         count = len(thumbnails)
         centred = (thumbnails - thumbnails.mean(axis=0)).astype(float)
         norms = np.vecdot(centred, centred)
-        keys, rows, nearest = [reference], [], np.full(count, np.inf)
+        rows: list[np.ndarray] = []
+        keys, nearest = [reference], np.full(count, np.inf)
         for number in range(min(count, MOST_KEYS)):
             if number >= FEWEST_KEYS + count // FRAMES_PER_KEY and nearest.max() <= FAR * rows[0].max():
                 break
