@@ -101,7 +101,15 @@ def test_the_review_clears_a_sound_end_that_the_search_cut_off_and_upholds_a_lea
     targets = [[Target.of(replace(ball, points=points))] for points in given]
     found, mean = Mended(repaired, flagged, 2.0 * flagged.any(axis=1)), replace(ball, points=repaired.mean(axis=0))
     points, upheld = review(
-        given, found, [mean], targets, [Pose(np.eye(3), np.zeros((1, 3)))] * 12, np.zeros((12, 1)), 1.0, map
+        given,
+        found,
+        np.zeros_like(flagged),
+        [mean],
+        targets,
+        [Pose(np.eye(3), np.zeros((1, 3)))] * 12,
+        np.zeros((12, 1)),
+        1.0,
+        map,
     )
     assert np.flatnonzero(upheld.flagged.any(axis=1)).tolist() == np.flatnonzero(upheld.suspicion > 1).tolist() == [1]
     np.testing.assert_array_equal(upheld.points[:2], [points[0], repaired[1]])
