@@ -114,4 +114,5 @@ def test_a_proof_counts_if_it_stands_out_from_its_own_clips_tail():
     rng = np.random.default_rng(0)
     tails = -np.sort(-rng.exponential(rng.uniform(0.5, 5, (1000, 1)), (1000, 40)), axis=1)
     assert np.mean([outstanding(tail, 0)[0] > 0 for tail in tails]) == pytest.approx(FALSE_ALARM, abs=0.05)
+    assert outstanding(np.array([47.0, 43, 39]), 3)[0] == 3
     assert outstanding(np.r_[[20 * tails[0, 3]] * 6, tails[0, 3:]], 0)[0] == 6

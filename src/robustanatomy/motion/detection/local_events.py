@@ -16,8 +16,8 @@ TRIED = 36  # peaks, and one more for each cycle
 SKIPPED = 3  # peaks below the one that is tested, which may be events too
 FITTED = 13  # peaks below those, which give the tail
 MOST_SURPRISE = 15.0  # flow can give any surprise, so beyond this only evidence counts
-LEAST_PROOF = 2.2  # the bar in a clip of very many cycles and no tail
-FEW_CYCLES = 11  # with so few witnesses that bar doubles, and with fewer it rises on
+LEAST_PROOF = 3.0  # the bar in a clip without a tail
+FEW_CYCLES = 12  # fewer are poor witnesses, and raise that bar in proportion
 EDGE_SCORE, EDGE_SHARE = 3.0, 0.1  # an event reaches as far as it has this surprise, and this share of its peak size
 CYCLES_SEARCHED = 3  # either way from a peak; a longer event is found in pieces, which are joined
 
@@ -40,7 +40,7 @@ def find_places(witnesses: Witnesses, smooth: np.ndarray) -> tuple[list[Place], 
         [max(min(scores[peak], MOST_SURPRISE) * witnesses.evidence(peak[0], peak[1:]), 0) for peak in peaks]
     )
     order = np.argsort(-proofs)
-    count, bar = outstanding(proofs[order], LEAST_PROOF * (1 + FEW_CYCLES / cycles))
+    count, bar = outstanding(proofs[order], LEAST_PROOF * max(FEW_CYCLES / cycles, 1))
     places, taken = [], np.zeros(scores.shape, bool)
     for peak in (peaks[index] for index in order[:count]):
         if not taken[peak]:
@@ -52,8 +52,10 @@ def find_places(witnesses: Witnesses, smooth: np.ndarray) -> tuple[list[Place], 
 
 def outstanding(proofs: np.ndarray, least: float) -> tuple[int, float]:
     """How many of the proofs, largest first, stand out from the tail below them; and the bar for the next."""
-    padded = np.r_[proofs, np.zeros(SKIPPED + FITTED + 1)]
-    tails = np.lib.stride_tricks.sliding_window_view(padded, FITTED + 1)[SKIPPED : SKIPPED + len(proofs) // 2 + 1]
+    padded = np.r_[proofs, np.zeros(TRIED)]
+    tails = np.lib.stride_tricks.sliding_window_view(padded, FITTED + 1)[
+        SKIPPED : SKIPPED + max(len(proofs), TRIED) // 2
+    ]
     excess = tails[:, :-1] - tails[:, -1:]
     scales = (excess.sum(axis=1) + SKIPPED * excess[:, 0]) / FITTED  # most likely, with the skipped ones censored
     # Wider than the logarithm of the odds, since the scale is only an estimate.
@@ -64,15 +66,17 @@ def outstanding(proofs: np.ndarray, least: float) -> tuple[int, float]:
 
 def _peaks(scores: np.ndarray, count: int, frames_apart: float, knots_apart: float) -> list[Peak]:
     """The highest local maxima, without those that are near a higher one."""
-    high = np.argwhere(scores > max(np.quantile(scores.ravel()[::7], 0.99), 1e-6))
-    high = high[np.argsort(-scores[*high.T], kind="stable")]
+    tops = scores > max(np.quantile(scores.ravel()[::7], 0.9), 1e-6)
+    for axis in range(scores.ndim):
+        own, values = tops.swapaxes(0, axis), scores.swapaxes(0, axis)
+        own[1:] &= values[1:] >= values[:-1]
+        own[:-1] &= values[:-1] >= values[1:]
+    high = np.argwhere(tops)[np.argsort(-scores[tops], kind="stable")[: 8 * count]]
     near = np.r_[frames_apart, [knots_apart] * (scores.ndim - 1)]
     peaks: list[Peak] = []
     while len(high) and len(peaks) < count:
-        peak = high[0]
-        high = high[(np.abs(high - peak) > near).any(axis=1)]
-        if scores[*peak] >= scores[*(slice(max(at - 1, 0), at + 2) for at in peak)].max():
-            peaks.append(tuple(peak.tolist()))
+        peaks.append(tuple(high[0].tolist()))
+        high = high[(np.abs(high - high[0]) > near).any(axis=1)]
     return peaks
 
 

@@ -26,7 +26,7 @@ LINK_STIFFENING = 0.6  # a chain of n links is n to this power times as stiff, s
 # From the end of a chain, straight onto the reference: where speckle or tags have faded, the chain stays.
 DIRECT = Effort(2, 0, momentum=0.4, rivalry=(1.0, 1.5))
 # Every frame, from what the key frames predict of it.
-POLISH = Effort(1, 3, Penalty(0.002, 0.03, 0.25), least_gain=0.012)
+POLISH = Effort(1, 3, Penalty(0.002, 0.03, 0.25), least_gain=0.005)
 MATCH_KNOTS, MATCH_FLOOR = 1.5, 0.3  # the floor lets blank tissue match, whatever its noise
 LEAST_TEXTURE = 0.1
 BATCH_VOXELS = 130_000  # arrays of this size stay in the processor's cache
