@@ -7,7 +7,7 @@ from slicer.i18n import tr as _
 from robustanatomy.io import CineChoices
 from robustanatomy.motion import METHODS, MotionSettings
 from robustanatomy.scene.background.tasks import Run
-from robustanatomy.scene.interface.forms import Control, set_items, set_rows
+from robustanatomy.scene.interface.forms import Control, set_items, set_paragraphs, set_rows
 from robustanatomy.scene.interface.panel import Panel
 from robustanatomy.scene.nodes import OUTPUT, Node, nodes_of
 from robustanatomy.scene.tables import show_chart
@@ -150,8 +150,8 @@ class LongitudinalDecompositionWidget(Panel):
 
     def _showResult(self) -> None:
         ui, result = self.ui, self.chosen(MotionResult)
-        ui.findingLabel.text = _summary(result) if result else ""
-        ui.scopeLabel.text = _scope(result) if result else ""
+        set_paragraphs(ui.findingLabel, _summary(result) if result else "")
+        set_paragraphs(ui.scopeLabel, _scope(result) if result else "")
         set_rows(ui.eventTable, (_eventRow(event, result.get("unit")) for event in result.events) if result else ())
         ui.eventTable.visible = bool(not result or result.events)
         cycles = _cycles(result) if result else []

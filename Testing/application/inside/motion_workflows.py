@@ -180,6 +180,7 @@ def check_the_papers_method_is_shown_under_the_default(folder):
     click_row(ui.cycleTable, 2)
     assert result.browser.GetSelectedItemNumber() == round(result.get("cycles")[2]["start_frame"])
     click_row(ui.eventTable, 0)
+    assert ui.findingLabel.height >= ui.findingLabel.heightForWidth(ui.findingLabel.width)
     result.export_report(folder / "both.html")
 
 

@@ -78,6 +78,12 @@ def set_items(box: Any, texts: Sequence[str], current: int) -> None:
     box.enabled = len(texts) > 0
 
 
+def set_paragraphs(label: Any, text: str) -> None:
+    """Slicer's module panel can shrink to its least height, for which a wrapped label counts as one line."""
+    label.text, label.minimumHeight = text, 0
+    label.minimumHeight = max(0, label.heightForWidth(label.width))
+
+
 def set_rows(table: Any, rows: Iterable[Sequence[str]]) -> None:
     """Only cells that differ are replaced, so that the selection and the scroll position stay."""
     rows = list(rows)
