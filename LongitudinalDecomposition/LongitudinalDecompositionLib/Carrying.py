@@ -9,6 +9,7 @@ from slicer.i18n import tr as _
 
 from robustanatomy.geometry import Volume
 from robustanatomy.io.paths import numbered_apart
+from robustanatomy.motion import envelopes
 from robustanatomy.scene import space
 from robustanatomy.scene.nodes import OUTPUT, Node, in_folder, unique_name
 from robustanatomy.scene.segments import add_segmentation, colour_of, set_segments
@@ -32,10 +33,9 @@ def addSegments(
     sequence = yield from make_sequence(result.index, frames)
     titled = dict(zip(numbered_apart([part.title for part in parts]), parts, strict=True))
     regions = {title: curves[key] for title, part in titled.items() if (key := (part.layer, part.value)) in curves}
-    swept = {title: np.zeros(grid.shape, bool) for title in titled}
-    for layers in labels:
-        for title, part in titled.items():
-            swept[title] |= layers[part.layer] == part.value
+    swept = {}
+    for title, part in titled.items():
+        swept[title] = envelopes.swept(layers[part.layer] == part.value for layers in labels)
         yield
     with in_folder(name := _name(drawing), beside=result.node):
         proxy = _play(result, name, sequence)

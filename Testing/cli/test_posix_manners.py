@@ -50,7 +50,7 @@ def test_a_name_in_an_old_encoding_gets_a_message_and_no_crash(tmp_path):
         ("decompose notes.docx", "notes.docx: this kind of file cannot be read"),
         ("decompose clip.nii --reference 99", "clip.nii: "),
         ("decompose clip.nii --pixel-spacing-mm -1", "cannot be -1"),
-        ("decompose clip.nii --labels one.nii", "one.nii: it does not say which frame"),
+        ("decompose clip.nii --labels one.nii --label-frame 999", "there is no frame 999"),
         ("repair labels cut.nii", "cut.nii: it is cut short"),
         ("repair cut.nii empty.nii", "no other of the 2 cases"),
         ("repair labels", "cases"),

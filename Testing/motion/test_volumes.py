@@ -10,6 +10,7 @@ from scipy import ndimage
 from robustanatomy import motion
 from robustanatomy.errors import InputError
 from robustanatomy.geometry import Grid
+from robustanatomy.motion.envelopes import swept
 
 SHIFTS = 4 * np.sin(np.pi * np.arange(8) / 8) ** 2
 SPACING = (2.5, 1.5, 1.5)
@@ -130,3 +131,21 @@ def test_the_papers_method_takes_a_stack_slice_by_slice():
 def test_a_point_outside_the_scan_is_named(breathing):
     with pytest.raises(InputError, match="outside the scan"):
         motion.analyse(breathing, points_lps=np.array([[-30, -24, 25]]))
+
+
+def test_an_envelope_has_no_gap_between_phases():
+    masks = np.zeros((2, 16, 3, 3), bool)
+    masks[0, 8:10], masks[1, 13:15] = True, True
+    assert np.flatnonzero(swept(masks).all(axis=(1, 2))).tolist() == list(range(8, 15))
+
+
+def test_a_region_of_one_slice_is_enough_to_follow_a_volume(breathing):
+    region = np.zeros(breathing.grid.shape, bool)
+    region[10, 8:32, 8:36] = True
+    field = motion.decompose(breathing.frames, SPACING, 0, region=region).displacement
+    assert field[4][region].mean(axis=0) == pytest.approx([0, 0, 10], abs=0.5)
+
+
+def test_following_a_point_keeps_the_paths_of_the_labels(followed):
+    again = motion.track(followed, None, 0, np.array([30, 24, 25]))
+    assert [one.name for one in again.trajectories] == ["label 3", "point 1"]

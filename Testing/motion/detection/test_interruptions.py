@@ -75,3 +75,17 @@ def test_two_deep_breaths_are_no_lasting_shift():
     breaths = np.sin(np.pi * time / 20) ** 4 * np.where((time >= 140) & (time < 180), 6, 1)
     assert lasting_shifts(breaths[:, None], 20, 0.1) == []
     assert lasting_shifts((breaths * (time < 140) + 2.0 * (time >= 220))[:, None], 20, 0.1) == [220]
+
+
+def test_no_cycle_is_listed_or_judged_across_frames_that_a_freeze_replaced(heart):
+    frames = motion.beating_heart(bulges=0).frames.copy()
+    frames[60:90] = frames[60]
+    analysis = analysed(frames)
+    assert told(analysis) == ([("frozen", 60)], [])
+    assert all(14 < one.length_frames < 18 for one in analysis.parts[0].rhythms[0].cycles)
+
+
+def test_the_verdict_is_that_of_the_longest_view_wherever_the_reference_lies(heart):
+    other = texture((64, 64)) + np.random.default_rng(0).normal(0, 0.05, (20, 64, 64))
+    result = motion.decompose(np.concatenate([other, heart.frames]), reference=0)
+    assert (result.verdict, len(result.events), len(result.sensitivity)) == ("judged", 2, 3)

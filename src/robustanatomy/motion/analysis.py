@@ -77,7 +77,6 @@ def track(
         frame, what = 0, "points" if labels is None else "labels"
         analysis = replace(analysis, notes=(*analysis.notes, f"The {what} name no frame, so frame 0 was taken."))
     _check_marks(labels, points_lps, frame, analysis.cine)
-    trajectories = []
     if labels is not None:
         zero = frame if analysis.settings.zero_frame is None else analysis.settings.zero_frame
         parts = tuple(replace(part, zero_frame=zero) for part in analysis.parts)
@@ -87,7 +86,7 @@ def track(
             shares = shares_of(labels[part.within], frame, part.motion)
             curves += [_curves(part, share, label) for label, share in shares.items()]
         analysis = replace(analysis, parts=parts, labels=carried, curves=tuple(curves))
-        trajectories = label_trajectories(analysis)
+    trajectories = [] if analysis.labels is None else label_trajectories(analysis)
     for number, point in enumerate(() if points_lps is None else np.reshape(points_lps, (-1, 3)), 1):
         trajectories.append(point_trajectory(analysis, f"point {number}", point, frame))
     return replace(analysis, trajectories=tuple(trajectories))

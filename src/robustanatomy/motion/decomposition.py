@@ -87,11 +87,15 @@ def decompose_clip(
         part = _decompose_scene(own, index, method, clock[frames], portion(progress, start, min(done, 1)))
         parts.append(in_clip(part, frames, scenes.source, times_s))
     (main,) = (part for part in parts if part.reference == scenes.source[reference])
+    longest = parts[int(np.argmax([len(frames) for frames in scenes.frames]))]
     interruptions = [*scenes.interruptions, *(one for part in parts for one in part.interruptions)]
     progress("Splitting the motion", 1)
     return replace(
         main,
         reference=reference,
+        verdict=longest.verdict,
+        rhythms=longest.rhythms,
+        sensitivity=longest.sensitivity,
         events=tuple(sorted((event for part in parts for event in part.events), key=lambda event: event.peak_frame)),
         interruptions=tuple(sorted(interruptions, key=lambda one: one.first_frame)),
     )
@@ -110,7 +114,7 @@ def _decompose_scene(
     oscillations, shifts = _rhythms_and_shifts(registration, scores) if moves else ([], [])
     breaks = np.union1d(breaks_in(clock), shifts)
     judgements = [judge_cycles(each, clock, breaks) for each in oscillations]
-    cycles = list(map(describer.cycles, oscillations, judgements))
+    cycles = [describer.cycles(*each, breaks) for each in zip(oscillations, judgements, strict=True)]
     judged = bool(oscillations) and len(motion) >= FEWEST_CYCLES * oscillations[0].period
     sensitivity = {}
     rank_before = rank_after = int(modes.strong.sum()) * moves
@@ -123,7 +127,9 @@ def _decompose_scene(
         rank_before, rank_after = fields.rank_before, fields.rank_after
     elif judged:
         parts = split(registration, oscillations[0].period, _steps(shifts, len(motion)))
-        sensitivity = {EventKind.LOCAL: parts.least_size, **judgements[0].least_ratios}
+        sensitivity = {EventKind.LOCAL: parts.least_size}
+        for judgement in reversed(judgements):  # the fastest rhythm's, where it has one
+            sensitivity |= judgement.least_ratios
         rank_after = int(np.sum(parts.strengths > modes.floor))
         normal, abnormal = registration.motion(parts.normal), registration.motion(parts.abnormal)
         events = describer.bursts(parts.bursts, oscillations[0].period) + [odd for _, own in cycles for odd in own]

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..geometry import Grid
 from .cine import Cine, MotionSettings
+from .envelopes import swept
 from .fields import Motion, Spacing, node_spacing
 from .quality import Quality
 
@@ -91,7 +92,7 @@ class Rhythm:
     phase: np.ndarray  # of each frame, from 0 up to 1; 0 is the resting end of the motion
     excursion: np.ndarray  # of each frame: how far the tissue that moves most is from rest
     cycles: tuple[Cycle, ...]  # the whole ones
-    spread: float  # of their lengths, as a share
+    spread: float  # of their lengths, as a share; NaN with under four
     rate_per_minute: float | None = None  # None where the frame times are unknown
 
     @property
@@ -263,7 +264,9 @@ class CineAnalysis:
             if least is None:
                 sentences.append(f"{what} was not judged.")
             elif kind is EventKind.LOCAL:
-                sentences.append(f"{what} shows from about {least:.1g} {self.length_unit} in usual tissue.")
+                sentences.append(
+                    f"{what} shows from about {float(f'{least:.1g}'):g} {self.length_unit} in usual tissue."
+                )
             else:
                 sentences.append(f"{what} shows from {least - 1:.0%} more than the usual cycle's.")
         return tuple(sentences)
@@ -295,11 +298,10 @@ class CineAnalysis:
         return self.parts[int(np.clip(round(slice_index), 0, len(self.parts) - 1))]
 
     def envelope(self, label: int) -> np.ndarray:
-        """(slices, rows, cols): the voxels that a label covers in any frame."""
-        swept = np.zeros(self.cine.grid.shape, bool)
-        for frame in () if self.labels is None else self.labels:
-            swept |= frame == label
-        return swept
+        """(slices, rows, cols): the voxels that a label covers in any frame, or passes between two."""
+        if self.labels is None:
+            return np.zeros(self.cine.grid.shape, bool)
+        return swept(frame == label for frame in self.labels)
 
     def transform_grid(self, name: str) -> Grid:
         """The fewest nodes that hold the field "displacement", "normal" or "abnormal" closely."""

@@ -11,6 +11,7 @@ from .solver import rebuild
 
 TOLERANCE = 1e-4  # of robust PCA: far below the registration's own error
 THRESHOLD = 4.0  # deviations of the abnormality over the clip; the paper leaves judging it to the eye
+LEAST_DEVIATION = 0.03  # of the largest excess, for a clip without noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,8 @@ def split_displacement(displacement: np.ndarray, spacing: Spacing, progress: Pro
 def spike_bar(abnormality: np.ndarray) -> float:
     excess = abnormality - np.median(abnormality)
     return float(
-        np.median(abnormality) + THRESHOLD * max(1.4826 * np.median(np.abs(excess)), 0.01 * excess.max(), 1e-6)
+        np.median(abnormality)
+        + THRESHOLD * max(1.4826 * np.median(np.abs(excess)), LEAST_DEVIATION * excess.max(), 1e-6)
     )
 
 

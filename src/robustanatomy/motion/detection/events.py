@@ -45,7 +45,7 @@ class Describer:
             events.append(self.local(start, self.registration.motion(motion), max(each.score for each in group)))
         return events
 
-    def cycles(self, oscillation: Oscillation, judgement: Judgement) -> tuple[Rhythm, list[Event]]:
+    def cycles(self, oscillation: Oscillation, judgement: Judgement, breaks: np.ndarray) -> tuple[Rhythm, list[Event]]:
         """A rhythm and its odd cycles, which are placed where the rhythm moves tissue most."""
         course = oscillation.course.astype(np.float32)
         pattern = np.tensordot(course / (course @ course), self.registration.steady, axes=1)
@@ -70,6 +70,7 @@ class Describer:
                 any(start <= event.peak_frame < end for event in events),
             )
             for start, end in pairwise(marks.tolist())
+            if not ((start < breaks) & (breaks < end + 1)).any()
         )
         rest = np.median(course[oscillation.turns[1:]][oscillation.swings < 0])
         cycle, phase = np.divmod(count, 1)

@@ -19,7 +19,7 @@ from ..splines import Knots, basis, per_axis
 from .surprise import Scale
 
 # Deviations, in sizes of an event: of the pictures compared, of what in them is noise, and of the surroundings.
-WINDOW, GRAIN, SURROUNDINGS = 1.6, 0.15, 4.5
+WINDOW, GRAIN, SURROUNDINGS = 1.8, 0.16, 7.0
 GAINS = np.array([1, 1.5, 2.2], np.float32)  # where texture is weak, the registration finds only part of a motion
 # Of the usual picture's energy: what interpolation alone leaves, and what only other tissue does.
 LEAST_MISFIT, MOST_MISFIT = 0.003, 0.2

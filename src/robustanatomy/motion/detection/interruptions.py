@@ -86,7 +86,7 @@ def _gaps(times_s: np.ndarray | None) -> list[Interruption]:
     if times_s is None:
         return []
     return [
-        Interruption(InterruptionKind.GAP, after - 1, after, f"{times_s[after] - times_s[after - 1]:.2g} s are missing")
+        Interruption(InterruptionKind.GAP, after - 1, after, f"{times_s[after] - times_s[after - 1]:.2f} s are missing")
         for after in breaks_in(times_s).tolist()
     ]
 

@@ -16,8 +16,8 @@ TRIED = 36  # peaks, and one more for each cycle
 SKIPPED = 3  # peaks below the one that is tested, which may be events too
 FITTED = 13  # peaks below those, which give the tail
 MOST_SURPRISE = 15.0  # flow can give any surprise, so beyond this only evidence counts
-LEAST_PROOF = 3.0  # the bar in a clip without a tail
-FEW_CYCLES = 12  # fewer are poor witnesses, and raise that bar in proportion
+LEAST_PROOF = 2.5  # the bar in a clip without a tail
+FEW_CYCLES = 14  # fewer are poor witnesses, and raise that bar in proportion
 EDGE_SCORE, EDGE_SHARE = 3.0, 0.1  # an event reaches as far as it has this surprise, and this share of its peak size
 CYCLES_SEARCHED = 3  # either way from a peak; a longer event is found in pieces, which are joined
 

@@ -36,7 +36,7 @@ class OddCycle:
 class Judgement:
     odd: list[OddCycle]
     least_ratios: dict[EventKind, float]  # for each kind that could be judged: the smallest that would have counted
-    spread: float  # of the lengths, as logarithms
+    spread: float  # of the lengths, as logarithms; NaN where they are too few
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,9 @@ def judge_cycles(
         *_timings(oscillation, frames if times is None else times),
         _depths(oscillation),
     ):
-        unbroken = np.searchsorted(breaks, spans[:, 0], "right") == np.searchsorted(
-            breaks, np.ceil(spans[:, 1]), "right"
-        )
+        # A span's ends are read from the swings round them, which have to be unbroken too.
+        first, last = np.searchsorted(breaks, spans + np.array([-0.5, 0.5]) * oscillation.period).T
+        unbroken = first == last
         spans, logs, complete = spans[unbroken], np.log(values[unbroken]), complete[unbroken]
         if complete.sum() < 2:
             continue
@@ -81,7 +81,7 @@ def judge_cycles(
             groups[-1].append(sign)
         else:
             groups.append([sign])
-    return Judgement([_summary(group, oscillation) for group in groups], ratios, max(spreads, default=0.0))
+    return Judgement([_summary(group, oscillation) for group in groups], ratios, max(spreads, default=np.nan))
 
 
 def _student(chance: float, freedom: float) -> float:

@@ -11,11 +11,11 @@ from ..registration.level import KNOT_VOXELS, PyramidLevel
 PEERS = 12  # frames of other cycles that stand for "the same phase"
 PEER_CYCLES = 20  # either way, so that the search is linear in the length of the clip
 # An event is sought at this size and length, as deviations in shares of the view and of the cycle.
-VIEW_SHARE, CYCLE_SHARE = 1 / 24, 1 / 24
+VIEW_SHARE, CYCLE_SHARE = 1 / 34, 1 / 24
 LEAST_NOISE_VOXELS = 0.02  # interpolation alone errs this much
 ORDINARY = 6.0  # times a place's median power: anything above counts as no more towards its noise
 PEER_CAP = 25.0  # likewise for one peer, so that an event does not hide another at the same phase
-ROUNDNESS = 0.1  # share of a place's noise assumed in every direction
+ROUNDNESS = 0.25  # share of a place's noise assumed in every direction
 
 
 @dataclass(frozen=True, eq=False)

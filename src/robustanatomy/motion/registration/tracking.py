@@ -57,7 +57,8 @@ class Registration:
     @cached_property
     def watched(self) -> np.ndarray:
         """The knots in the region whose motion the image shows. On a blank background it is only a smooth guess."""
-        return (self.knots.average(self.clip.region.astype(np.float32)) > 0.25) & (self.texture > LEAST_TEXTURE)
+        share = self.knots.average(self.clip.region.astype(np.float32))
+        return (share > 0.25 * share.max()) & (self.texture > LEAST_TEXTURE)
 
     @cached_property
     def watched_voxels(self) -> np.ndarray:

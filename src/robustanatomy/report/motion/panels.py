@@ -35,7 +35,8 @@ class Panels:
     def of(cls, analysis: motion.CineAnalysis, movies: Movies) -> "Panels":
         cine, parts = analysis.cine, analysis.parts
         # A pixel at least, so that what is left of noise never glows.
-        hottest = max(*(float(part.abnormality.max()) for part in parts), min(parts[0].spacing))
+        sizes = [event.size for event in analysis.events]
+        hottest = max(*(float(part.abnormality.max()) for part in parts), *sizes, min(parts[0].spacing))
         blurs = [following_blur(cine.doubtful, part) for part in parts]
         return cls(
             analysis, movies, Layout.of(analysis), pictures.window(cine.frames), hottest, blurs, drawn_area(cine)
@@ -66,7 +67,17 @@ class Panels:
             return [original, ("Motion", "one frame, moved as measured."), (change, ["from the zero of strain. ", key])]
         key = pictures.HEAT.key("0", f"{self.hottest:.1f} {analysis.length_unit}")
         normal = ("Normal", "one frame, moved by the motion that repeats.")
-        return [original, normal, ("Abnormal", ["the same frame, moved by what is rare in this clip. ", key])]
+        return [
+            original,
+            normal,
+            (
+                "Abnormal",
+                [
+                    "the same frame, moved by what is rare; an odd cycle is coloured against a usual one. ",
+                    key,
+                ],
+            ),
+        ]
 
     def draw(self, panel: int, frame: int, number: int, longest: int) -> Image.Image:
         """Number is that of a place in the layout."""
@@ -88,7 +99,8 @@ class Panels:
 
     def is_at_rest(self, panel: int, frame: int, number: int) -> bool:
         """Most frames of the abnormal view are the same picture."""
-        return panel == 2 and self.judged and not self._part(number).abnormality[frame]
+        part = self._part(number)
+        return panel == 2 and self.judged and not part.abnormality[frame] and not _odd_cycle(part, frame)
 
     def scan(self, voxels: np.ndarray, plane: Plane, size: tuple[int, int]) -> np.ndarray:
         grey = pictures.grey(plane.cut(voxels), *self.window)
@@ -106,7 +118,9 @@ class Panels:
     def _map(self, part: motion.Decomposition, frame: int) -> np.ndarray:
         """What the third view is coloured by. A volume's slices share it."""
         if (frame, part.slice) not in self._last_map:
-            if self.judged:
+            if self.judged and (event := _odd_cycle(part, frame)) and not part.abnormality[frame]:
+                values = _from_usual(part, event, frame)
+            elif self.judged:
                 values = lengths(part.abnormal_motion[[frame]].at(part.abnormal_motion.nodes))[0]
             else:
                 own, zero = size_ratio(part.motion[[frame, part.zero_frame]], part.motion.nodes)
@@ -124,3 +138,17 @@ class Panels:
             core = around[:-2, 1:-1] & around[2:, 1:-1] & around[1:-1, :-2] & around[1:-1, 2:]
             pixels[inside & ~core] = ImageColor.getrgb(colour)
         return pixels
+
+
+def _odd_cycle(part: motion.Decomposition, frame: int) -> motion.Event | None:
+    odd = (event for event in part.events if event.kind is not motion.EventKind.LOCAL)
+    return next((event for event in odd if event.first_frame <= frame <= event.last_frame), None)
+
+
+def _from_usual(part: motion.Decomposition, event: motion.Event, frame: int) -> np.ndarray:
+    """How far each place is from where it would be, had the cycle beside the event gone on repeating."""
+    period, count = part.rhythms[0].period_frames, len(part.motion)
+    start = event.first_frame - period if event.first_frame >= period else event.last_frame
+    usual = min(round(start + (frame - start) % period), count - 1)
+    own, other = part.normal_motion[[frame, usual]].at(part.normal_motion.nodes)
+    return lengths((own - other)[None])[0]
