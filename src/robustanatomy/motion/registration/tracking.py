@@ -26,10 +26,10 @@ LINK_STIFFENING = 0.6  # a chain of n links is n to this power times as stiff, s
 # From the end of a chain, straight onto the reference: where speckle or tags have faded, the chain stays.
 DIRECT = Effort(2, 0, momentum=0.4, rivalry=(1.0, 1.5))
 # Every frame, from what the key frames predict of it.
-POLISH = Effort(1, 3, Penalty(0.002, 0.03, 0.25), least_gain=0.005)
+POLISH = Effort(1, 3, Penalty(0.002, 0.03, 0.25), least_gain=0.01)
 MATCH_KNOTS, MATCH_FLOOR = 1.5, 0.3  # the floor lets blank tissue match, whatever its noise
 LEAST_TEXTURE = 0.1
-BATCH_VOXELS = 130_000  # arrays of this size stay in the processor's cache
+BATCH_VOXELS = 400_000  # with smaller arrays, threads mostly wait for the interpreter lock
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,15 +153,15 @@ def _key_motions(
     def direct(some: np.ndarray) -> None:
         motions[some] = align(targets, clip.standardised(keys.frames[some]), motions[some], knots, DIRECT)[0]
 
-    run_all(link, _runs(np.arange(1, len(motions)), clip, 3), "Registering", portion(progress, 0, 0.7))
+    run_all(link, _runs(np.arange(1, len(motions)), clip), "Registering", portion(progress, 0, 0.7))
     chained = np.flatnonzero(keys.links > 1)
     for key in chained:
         motions[key] = knots.composed(motions[keys.parents[key]], motions[key])
-    run_all(direct, _runs(chained, clip, 4), "Registering", portion(progress, 0.7, 1))
+    run_all(direct, _runs(chained, clip), "Registering", portion(progress, 0.7, 1))
     return motions
 
 
-def _runs(frames: np.ndarray, clip: PreparedFrames, larger: int = 1) -> list[np.ndarray]:
-    """A batch for each core at least. Work that is mostly at coarse levels takes larger ones."""
-    size = min(larger * BATCH_VOXELS // clip.weight.size, -(-len(frames) // cores()))
+def _runs(frames: np.ndarray, clip: PreparedFrames) -> list[np.ndarray]:
+    """A batch for each core at least."""
+    size = min(BATCH_VOXELS // clip.weight.size, -(-len(frames) // cores()))
     return [frames[some] for some in batches(len(frames), size)]
