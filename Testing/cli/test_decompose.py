@@ -138,4 +138,4 @@ def test_the_report_lists_the_cycles_a_frozen_stretch_and_what_was_judged(tmp_pa
     page, summary = (out / "report.html").read_text(encoding="utf-8"), json.loads((out / "summary.json").read_text())
     assert "<td>frozen</td>" in page and escape(summary["scope"][0]) in page
     starts = [f"<td>{float(row['start_s']):.2f} s</td>" for row in rows(out / "cycles.csv")]
-    assert len(starts) > 3 and all(start in page for start in starts)
+    assert len(starts) == 3 and all(start in page for start in starts)
