@@ -1,8 +1,6 @@
 """The proposed repairs of a cohort, and what the user has decided about each."""
 
 from collections.abc import Mapping
-from functools import lru_cache
-from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,7 @@ from slicer.i18n import tr as _
 from robustanatomy.errors import InputError
 from robustanatomy.geometry import Grid, Volume
 from robustanatomy.scene.meshes import add_model, to_mesh
-from robustanatomy.scene.nodes import OUTPUT, Node, Stored, in_folder, store_bytes, unique_name
+from robustanatomy.scene.nodes import OUTPUT, Node, Stored, in_folder, store_bytes, stored_arrays, unique_name
 from robustanatomy.scene.records import Result
 from robustanatomy.scene.segments import add_segmentation
 from robustanatomy.scene.tables import add_table
@@ -116,12 +114,7 @@ class Review(Result):
 
     @property
     def _arrays(self) -> Mapping[str, np.ndarray]:
-        return _opened(Stored.of(self.part("archive")))
-
-
-@lru_cache(maxsize=1)
-def _opened(archive: Stored) -> Mapping[str, np.ndarray]:
-    return np.load(BytesIO(archive.read()))
+        return stored_arrays(Stored.of(self.part("archive")))
 
 
 def _columns(cases: list[dict[str, Any]]) -> dict[str, list]:

@@ -1,8 +1,6 @@
 """A study in the scene: a model node that shows one map at a time, and its tables."""
 
 from collections.abc import Mapping
-from functools import lru_cache
-from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -10,7 +8,7 @@ from slicer.i18n import tr as _
 
 from robustanatomy.errors import InputError
 from robustanatomy.scene.meshes import add_model, move_points, to_mesh
-from robustanatomy.scene.nodes import OUTPUT, Node, Stored, in_folder, store_bytes, unique_name
+from robustanatomy.scene.nodes import OUTPUT, Node, Stored, in_folder, store_bytes, stored_arrays, unique_name
 from robustanatomy.scene.records import Result
 from robustanatomy.scene.tables import add_chart, add_series, add_table, as_columns
 from robustanatomy.scene.views import DIVERGING, add_colours
@@ -120,12 +118,7 @@ class Study(Result):
 
     @property
     def _arrays(self) -> Mapping[str, np.ndarray]:
-        return _opened(Stored.of(self.part("archive")))
-
-
-@lru_cache(maxsize=1)
-def _opened(archive: Stored) -> Mapping[str, np.ndarray]:
-    return np.load(BytesIO(archive.read()))
+        return stored_arrays(Stored.of(self.part("archive")))
 
 
 def _columns(rows: list[dict[str, Any]]) -> dict[str, list]:

@@ -1,8 +1,10 @@
 """Adding nodes to the scene so that they stay together, and come as a whole or not at all."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
+from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -123,3 +125,8 @@ class Stored:
         if not (content := node.GetPolyData() and node.GetPolyData().GetFieldData().GetArray(CONTENT)):
             raise InputError(_("its content is lost"), _("Save scenes as .mrb, or this node as .vtk"), node.GetName())
         return vtk_to_numpy(content).tobytes()
+
+
+@lru_cache(maxsize=2)  # a review and a study can be shown together
+def stored_arrays(archive: Stored) -> Mapping[str, np.ndarray]:
+    return np.load(BytesIO(archive.read()))
